@@ -1,0 +1,5 @@
+"""Geometry, mapping, networks, culling, simulation and training. Nothing here knows of gRPC.
+
+Shape letters: B states in a batch, N candidates, K anchors, M directions, R reachable poses,
+S surface samples, P poses of a simulated scene, C channels.
+"""

@@ -1,0 +1,1 @@
+"""From observations to the lattices that the network reads."""

@@ -1,0 +1,27 @@
+"""A rectified pinhole camera with OpenCV axes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Pixel centres are at integer coordinates. The model is trained on images of about 160x120."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    min_depth_m: float = 0.0
+    max_depth_m: float = math.inf
+
+    def rays(self) -> np.ndarray:
+        """(height, width, 3) float32: each pixel's ray in the camera's frame, with z = 1."""
+        rays = np.ones((self.height, self.width, 3), np.float32)
+        rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
+        rays[..., 1] = ((np.arange(self.height) - self.cy) / self.fy)[:, None]
+        return rays

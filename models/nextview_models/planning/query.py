@@ -1,0 +1,81 @@
+"""What the planner is asked, and what it answers."""
+
+import enum
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextview_models.mapping.box import Box
+from nextview_models.mapping.camera import Camera
+from nextview_models.mapping.records import Record
+
+MAX_POLICY_ROWS = 512
+MAX_REACHABLE = 10_000
+MAX_TOP_K = 64
+
+
+class Reason(enum.IntEnum):
+    """Why a row is masked. The first that applies is given."""
+
+    VALID = 0
+    MASKED = 1
+    NOT_FINITE = 2
+    NOT_RIGID = 3
+    BEYOND_STEP = 4
+    WITHIN_CLEARANCE = 5
+    PATH_BLOCKED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Poses are float64 world-from-camera with OpenCV axes. Only candidate rows may be unsound."""
+
+    scene: Hashable | None  # names the cache of maps; None caches nothing
+    records: tuple[Record, ...]  # oldest first
+    up: np.ndarray  # (3,) unit
+    target: Box
+    camera: Camera  # the candidates' camera, thinned as depth is
+    world_from_current: np.ndarray  # (4, 4)
+    world_from_candidates: np.ndarray  # (N, 4, 4)
+    mask: np.ndarray | None = None  # (N,) bool, True = usable
+    horizon: int = 1
+    max_step_m: float = math.inf
+    discount: float = 1.0
+    world_from_reachable: np.ndarray | None = None  # (R, 4, 4)
+    family: np.ndarray | None = None  # (N,) integer labels; only `policy_logit` reads them
+    top_k: int = 0
+    clearance_m: float | None = None
+    check_paths: bool = False
+    cost: np.ndarray | None = None  # (N,) subtracted from q when `best` is chosen
+    explain: bool = False
+    policy: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """What lies behind each score: (N,) float32 in [0, 1], NaN in masked rows."""
+
+    pose: np.ndarray  # the share of the remaining error that is inside the view's frustum and range
+    support: np.ndarray  # the share that the view is expected to remove, after occlusion and resolution
+    overlap: np.ndarray  # the cosine between this view's support and that of the best row
+    novelty: np.ndarray  # how unlike the earlier viewing directions this one is
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """Row arrays are (N,). Values are float32, and NaN in masked rows."""
+
+    rri: np.ndarray
+    rri_low: np.ndarray  # with rri_high, an 80% interval
+    rri_high: np.ndarray
+    q: np.ndarray  # equal to rri at horizon 1
+    reason: np.ndarray  # uint8 Reason
+    best: int | None
+    top_k: np.ndarray  # int32 rows that are good together, best first
+    error_m: float
+    unchecked: np.ndarray | None  # bool, with clearance_m or check_paths: the row touches unknown space
+    channels: Channels | None  # with explain
+    missing: np.ndarray | None  # with explain: (K, 3) float64 world points, each an equal share of the error
+    policy_logit: np.ndarray | None  # with policy
