@@ -1,0 +1,83 @@
+"""The greedy cull of a swept kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextview_models.culling import proposals
+from nextview_models.culling.cancellation import IsCancelled, blocks
+from nextview_models.culling.options import OBJECTIVES, CullOptions
+from nextview_models.culling.report import CullReport, Stop
+from nextview_models.culling.sweep import Swept
+
+_BLOCK = 48
+_PANEL = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Greedy:
+    """A checked request, with its views in the order of a swept kernel: the alive ones, then the history."""
+
+    options: CullOptions
+    order: np.ndarray  # (n,) the caller's row for each column
+    ids: np.ndarray  # (n,)
+    candidates: np.ndarray  # (A,) bool
+
+    @classmethod
+    def prepare(cls, options: CullOptions, ids: np.ndarray, alive: np.ndarray) -> "Greedy":
+        order = np.argsort(~alive, kind="stable")
+        return cls(options, order, ids[order], options.candidates(ids, alive)[alive])
+
+    @property
+    def alive(self) -> int:
+        return len(self.candidates)
+
+    def run(self, swept: Swept, cancelled: IsCancelled, repairs: Sequence[str] = ()) -> CullReport:
+        """Uses `swept` up."""
+        options = self.options
+        limits = {
+            Stop.MIN_KEYFRAMES if options.keep is None else Stop.KEEP: max(self.alive - options.fewest, 0),
+            Stop.MAX_PER_CALL: self.alive + 1 if options.max_per_call is None else options.max_per_call,
+            Stop.NO_CANDIDATES: int(self.candidates.sum()),
+        }
+        stop = min(limits, key=limits.__getitem__)
+        views, unique, score, worst = self._cull(swept, limits[stop], cancelled).T
+        return CullReport(
+            culled=self.ids[views.astype(int)],
+            unique_information=unique,
+            score=score,
+            worst_after=worst,
+            kept=self.ids[swept.diagonal < 0],
+            worst_unexplained=float(swept.diagonal.max(initial=0)),
+            stop=stop if len(views) == limits[stop] else Stop.BUDGET,
+            repairs=tuple(repairs),
+        )
+
+    def _cull(self, swept: Swept, most: int, cancelled: IsCancelled) -> np.ndarray:
+        state = proposals.State(
+            rows=swept.rows,
+            diagonal=swept.diagonal,
+            owner=np.arange(self.alive),
+            floor=np.zeros(self.alive),
+            pending=np.empty((_BLOCK, len(self.ids))),
+            counts=np.array([self.alive, 0]),
+        )
+        for row in np.flatnonzero(~self.candidates)[::-1]:
+            proposals.drop(state, row)
+        log, objective = np.empty((most, 4)), OBJECTIVES.index(self.options.objective)
+        for block in blocks(most, _BLOCK, cancelled):
+            _apply_pending(state, cancelled)
+            end = block.start + proposals.advance(state, objective, self.options.budget, log[block])
+            if end < block.stop:
+                return log[:end]
+        return log
+
+
+def _apply_pending(state: proposals.State, cancelled: IsCancelled) -> None:
+    in_use, waiting = state.counts
+    if waiting:
+        updates = state.pending[:waiting]
+        for panel in blocks(in_use, _PANEL, cancelled):
+            state.rows[panel] += updates[:, state.owner[panel]].T @ updates
+        state.counts[1] = 0

@@ -1,0 +1,18 @@
+"""What one cull, or one live state, may hold."""
+
+from nextview_models.errors import InvalidInput
+
+MAX_VIEWS = 10_000  # history included
+MAX_TOTAL_LOSS_VIEWS = 4_000  # alive; this objective reads the whole matrix on every cull
+MAX_FEATURE_VALUES = 100_000_000  # descriptor numbers or landmark observations, over all views
+
+
+def check_size(field: str, views: int, values: int = 0) -> None:
+    if views > MAX_VIEWS:
+        raise InvalidInput(
+            f"{field}: {views:,} views, history included, are more than the limit of {MAX_VIEWS:,}"
+        )
+    if values > MAX_FEATURE_VALUES:
+        raise InvalidInput(
+            f"{field}: {values:,} numbers in all are more than the limit of {MAX_FEATURE_VALUES:,}"
+        )

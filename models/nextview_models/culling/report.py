@@ -1,0 +1,30 @@
+"""What a cull did."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+
+
+class Stop(enum.IntEnum):
+    """Why no further view went. The first that applies is given."""
+
+    KEEP = 1  # `keep` views are left
+    MIN_KEYFRAMES = 2
+    MAX_PER_CALL = 3
+    NO_CANDIDATES = 4  # every alive view is protected or outside the window
+    BUDGET = 5  # any further cull would break the bound
+
+
+@dataclass(frozen=True, eq=False)
+class CullReport:
+    """The first four arrays have one entry a cull, in cull order. Ids are int64, and the rest float64."""
+
+    culled: np.ndarray
+    unique_information: np.ndarray  # the view's variance given the others, when it went
+    score: np.ndarray  # the objective's winning score
+    worst_after: np.ndarray  # the most unexplained of all culled views, right after
+    kept: np.ndarray  # in input order
+    worst_unexplained: float  # over all culled views, earlier ones included; 0 with none
+    stop: Stop
+    repairs: tuple[str, ...]  # what was done to the kernel, in words
