@@ -1,0 +1,1 @@
+"""Keyframes as other programs save them."""
