@@ -67,7 +67,7 @@ def from_opengl(world_from_camera: ArrayLike) -> np.ndarray:
 
 
 def from_ros_body(world_from_body: ArrayLike) -> np.ndarray:
-    """From (..., 4, 4) with x forward, y left and z up, as `camera_link`. An `_optical_frame` needs nothing."""
+    """From (..., 4, 4) with x forward, y left and z up, as in `camera_link` (not `_optical_frame`)."""
     return _transform("world_from_body", world_from_body) @ _BODY_FROM_OPENCV
 
 

@@ -32,8 +32,9 @@ def build_target_current_frame(
     """One frame for each row of `active_mask` (...), from poses (..., 4, 4) in a world whose up is +Z.
 
     With d the world offset from target to camera, x = (d_x, d_y, 0) normalised, z = +Z and y = z x x.
-    The batch shapes of the root and the target may be prefixes of the mask's. The target's rotation is not used.
-    An active camera on the target's vertical has no such x, and is refused; see `bearing` for one that is not.
+    The batch shapes of the root and the target may be prefixes of the mask's. The target's rotation is
+    not used. An active camera on the target's vertical has no such x, and is refused: the service, which
+    must answer there, takes its x from `horizontal_bearing`.
     """
     require_positive("horizontal_epsilon_m", horizontal_epsilon_m)
     require_mask("active_mask", active_mask, root_from_current.shape[:-2])

@@ -15,7 +15,7 @@ def se3_inverse(a_from_b: Tensor) -> Tensor:
 
 
 def se3_log(a_from_b: Tensor) -> Tensor:
-    """The (..., 6) twist (v, w), translation first as in PyTorch3D, with exp([[hat(w), v], [0, 0]]) = a_from_b.
+    """The (..., 6) twist (v, w), in PyTorch3D's order, with exp([[hat(w), v], [0, 0]]) = a_from_b.
 
     With angle = |w| in [0, pi]: v = t - w x t / 2 + c w x (w x t), c = (1 - angle/2 cot(angle/2)) / angle^2.
     """
