@@ -17,8 +17,8 @@ class Centring:
     squared: float  # c . c
 
     @classmethod
-    def of_kernel(cls, kernel: np.ndarray) -> "Centring":
-        share, row_means = _share(len(kernel)), kernel.mean(1)
+    def of_kernel(cls, upper: np.ndarray) -> "Centring":
+        share, row_means = _share(len(upper)), (upper.sum(0) + upper.sum(1) - 1) / len(upper)
         return cls(share * row_means, share**2 * row_means.mean())
 
     @classmethod

@@ -9,10 +9,10 @@ from nextview_models.culling import proposals
 from nextview_models.culling.cancellation import IsCancelled, blocks
 from nextview_models.culling.options import OBJECTIVES, CullOptions
 from nextview_models.culling.report import CullReport, Stop
+from nextview_models.culling.state import State
 from nextview_models.culling.sweep import Swept
 
 _BLOCK = 48
-_PANEL = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,42 +42,24 @@ class Greedy:
             Stop.NO_CANDIDATES: int(self.candidates.sum()),
         }
         stop = min(limits, key=limits.__getitem__)
-        views, unique, score, worst = self._cull(swept, limits[stop], cancelled).T
+        state = State.start(swept, self.candidates, _BLOCK)
+        views, unique, score, worst = self._cull(state, limits[stop], cancelled).T
         return CullReport(
             culled=self.ids[views.astype(int)],
             unique_information=unique,
             score=score,
             worst_after=worst,
-            kept=self.ids[swept.diagonal < 0],
-            worst_unexplained=float(swept.diagonal.max(initial=0)),
+            kept=self.ids[np.sort(state.views[state.diagonal < 0])],
+            worst_unexplained=float(state.diagonal.max(initial=0)),
             stop=stop if len(views) == limits[stop] else Stop.BUDGET,
             repairs=tuple(repairs),
         )
 
-    def _cull(self, swept: Swept, most: int, cancelled: IsCancelled) -> np.ndarray:
-        state = proposals.State(
-            rows=swept.rows,
-            diagonal=swept.diagonal,
-            owner=np.arange(self.alive),
-            floor=np.zeros(self.alive),
-            pending=np.empty((_BLOCK, len(self.ids))),
-            counts=np.array([self.alive, 0]),
-        )
-        for row in np.flatnonzero(~self.candidates)[::-1]:
-            proposals.drop(state, row)
+    def _cull(self, state: State, most: int, cancelled: IsCancelled) -> np.ndarray:
         log, objective = np.empty((most, 4)), OBJECTIVES.index(self.options.objective)
         for block in blocks(most, _BLOCK, cancelled):
-            _apply_pending(state, cancelled)
+            state.apply_pending()
             end = block.start + proposals.advance(state, objective, self.options.budget, log[block])
             if end < block.stop:
                 return log[:end]
         return log
-
-
-def _apply_pending(state: proposals.State, cancelled: IsCancelled) -> None:
-    in_use, waiting = state.counts
-    if waiting:
-        updates = state.pending[:waiting]
-        for panel in blocks(in_use, _PANEL, cancelled):
-            state.rows[panel] += updates[:, state.owner[panel]].T @ updates
-        state.counts[1] = 0

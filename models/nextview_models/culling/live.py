@@ -131,4 +131,4 @@ class LiveKeyframes:
         if centre is not None:
             centring = Centring.of_features(alive, centre)
             centring.apply(rows, centring)
-        return _Explainers(alive, -sweep(rows, cancelled).rows, centre, centring)
+        return _Explainers(alive, sweep(rows, cancelled).inverse(), centre, centring)

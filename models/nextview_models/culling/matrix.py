@@ -45,8 +45,8 @@ class Matrix:
         return len(self._values)
 
     def similarities(self, order: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """The symmetric float64 kernel with a unit diagonal, views in `order`, and the repairs that took."""
-        kernel = np.empty((len(self), len(self)))
+        """The upper triangle of the unit-diagonal kernel, views in `order`, and the repairs that took."""
+        kernel = np.zeros((len(self), len(self)))
         scales = np.where(self._diagonal > 0, self._diagonal, 1)[order] ** -0.5
         asymmetry, largest, total = _symmetrise(
             self._values, order, scales, _POLYNOMIALS[self._metric], kernel
@@ -116,7 +116,7 @@ def _symmetrise(
                     above_similarity = constant + above * (linear + above * square)
                     below_similarity = constant + below * (linear + below * square)
                     scale = scales[i] * scales[j]
-                    out[i, j] = out[j, i] = mean = 0.5 * scale * (above_similarity + below_similarity)
+                    out[i, j] = mean = 0.5 * scale * (above_similarity + below_similarity)
                     asymmetry = max(asymmetry, scale * abs(above_similarity - below_similarity))
                     largest = max(largest, abs(mean))
                     total += mean

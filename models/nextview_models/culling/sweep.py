@@ -10,12 +10,13 @@ So a view's diagonal entry is negative while it is alive, and is its unexplained
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
+from nextview_models.culling import blas
 from nextview_models.culling.cancellation import IsCancelled, blocks
 
 JITTER = 1e-6
-_BLOCK = 96
-_PANEL = 96
+_BLOCK = 64
 
 
 class Indefinite(Exception):
@@ -26,33 +27,36 @@ class Indefinite(Exception):
 class Swept:
     """Columns are the alive views and then the history. Of T_HH only the diagonal is ever needed."""
 
-    rows: np.ndarray  # (A, n)
+    rows: np.ndarray  # (A, n); what lies below the diagonal is never read
     diagonal: np.ndarray  # (n,)
+
+    def inverse(self) -> np.ndarray:
+        """(A, A) M."""
+        upper = np.triu(self.rows[:, : len(self.rows)])
+        return -(upper + np.triu(upper, 1).T)
 
 
 def sweep(rows: np.ndarray, cancelled: IsCancelled, jitter: float = JITTER) -> Swept:
     """Sweeps the (A, n) rows of a unit-diagonal kernel in place, in A^3 + 2 A^2 H operations.
 
-    This is LAPACK's Cholesky inverse by other steps: those can be cancelled, and hold no GIL.
+    This is a Cholesky inverse, in steps that can be cancelled. It reads only the upper triangle.
     """
     alive, n = rows.shape
     np.fill_diagonal(rows, 1 + jitter)
     diagonal = np.full(n, 1 + jitter)
-    for block in blocks(alive, _BLOCK):
-        # Only the upper triangle is kept up to date.
-        pivots = np.hstack([rows[: block.start, block].T, rows[block, block.start :]])
-        try:
-            whiten = np.linalg.inv(np.linalg.cholesky(rows[block, block].T))
-        except np.linalg.LinAlgError:
-            raise Indefinite from None
-        factor = whiten @ pivots
-        factor[:, block] = -whiten
+    factors = np.empty((_BLOCK, n))
+    for block in blocks(alive, _BLOCK, cancelled):
+        cholesky, failed = lapack.dpotrf(rows[block, block].T, lower=True)
+        if failed:
+            raise Indefinite
+        whiten, factor = lapack.dtrtri(cholesky, lower=True)[0], factors[: len(cholesky)]
+        factor[:, : block.start] = rows[: block.start, block].T
+        factor[:, block] = -np.eye(len(factor))
+        factor[:, block.stop :] = rows[block, block.stop :]
         rows[block, block.start :] = rows[: block.start, block] = 0
-        for panel in blocks(alive, _PANEL, cancelled):
-            rows[panel, panel.start :] -= factor[:, panel].T @ factor[:, panel.start :]
+        blas.premultiply(whiten, factor)
+        blas.add_gram(rows, -1.0, factor)
         diagonal[alive:] -= np.einsum("bh,bh->h", factor[:, alive:], factor[:, alive:])
-    for panel in blocks(alive, _PANEL):
-        rows[panel.stop :, panel] = rows[panel, panel.stop : alive].T
     diagonal[:alive] = rows.diagonal()
     # No view of a sound kernel is explained to better than the jitter, and rounding grows as it nears 0.
     if diagonal.min(initial=0) < -4 / jitter or diagonal[alive:].min(initial=1) <= 0:

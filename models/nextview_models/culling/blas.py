@@ -1,0 +1,49 @@
+"""Two in-place products from SciPy's BLAS, on blocks of row-major float64 matrices.
+
+`scipy.linalg.blas` would copy each block and hold the GIL, which stalls a server for the length of a cull,
+and NumPy cannot update one triangle in place. So this calls the pointers that SciPy exports for Cython.
+Fortran reads a row-major matrix as its transpose: its lower triangle is our upper one.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numba.extending import get_cython_function_address
+
+
+def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
+    """rows += sign * (factor^T factor)[:m], on and above the diagonal. `rows` is (m, n) and `factor` (b, n)."""
+    (m, n), b = rows.shape, len(factor)
+    if m and b:
+        _call("dsyrk", b"L", b"N", m, b, sign, factor, 1.0, rows)
+        if n > m:
+            _call("dgemm", b"N", b"T", n - m, m, b, sign, factor[:, m:], factor, 1.0, rows[:, m:])
+
+
+def premultiply(lower: np.ndarray, rows: np.ndarray) -> None:
+    """rows = lower @ rows, for a lower triangular matrix."""
+    _call("dtrmm", b"R", b"U", b"N", b"N", rows.shape[1], len(rows), 1.0, np.ascontiguousarray(lower), rows)
+
+
+def _call(name: str, *arguments: bytes | float | np.ndarray) -> None:
+    pointers: list[object] = []
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            if argument.dtype != np.float64 or (argument.shape[1] > 1 and argument.strides[1] != 8):
+                raise TypeError("BLAS needs rows of adjacent float64")
+            pitch = max(argument.strides[0] // 8, argument.shape[1])
+            pointers += [argument.ctypes.data, ctypes.byref(ctypes.c_int(pitch))]
+        elif isinstance(argument, bytes):
+            pointers.append(argument)
+        else:
+            number = ctypes.c_int(argument) if isinstance(argument, int) else ctypes.c_double(argument)
+            pointers.append(ctypes.byref(number))
+    _routine(name, len(pointers))(*pointers)
+
+
+@functools.cache
+def _routine(name: str, arguments: int) -> Callable[..., None]:
+    address = get_cython_function_address("scipy.linalg.cython_blas", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
