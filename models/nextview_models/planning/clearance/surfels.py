@@ -109,9 +109,9 @@ def _read(
 
 @njit(nogil=True, cache=True, inline="always")
 def _gap(depth: float, before: float, after: float, limit: float) -> float:
-    """The larger step in depth to two neighbours, of those that are on the same surface."""
+    """The step in depth between neighbours on a slope. At an edge it is 0, or silhouettes would swell."""
     a, b = abs(before - depth), abs(after - depth)
-    return max(a if a < limit else 0.0, b if b < limit else 0.0)
+    return min(a, b) if a < limit and b < limit else 0.0
 
 
 @njit(nogil=True, cache=True)
