@@ -1,0 +1,144 @@
+"""One gRPC call with its deadline, retries and errors, over a blocking or an asyncio channel.
+
+The client's logic is written once, as coroutines over a Transport. The blocking transport never suspends,
+so its coroutines run to their end without an event loop.
+"""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from nextview_client import errors
+from nextview_client.codec import as_number
+from nextview_client.v1.nextview_pb2_grpc import NextViewStub
+
+ROUTING_HEADER = "nextview-scene"
+RETRY_PAUSE_S = 0.05
+DEFAULT_TIMEOUT_S = 30.0
+
+_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.enable_http_proxy", 0),  # http_proxy would capture a server on the robot's own network
+    ("grpc.enable_retries", 0),
+    (
+        "grpc.use_local_subchannel_pool",
+        1,
+    ),  # the server is fair to each connection, so each client has its own
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+)
+
+
+@dataclass(frozen=True)
+class Tls:
+    """PEM files. With none, the server is verified against the system's authorities."""
+
+    ca: str | os.PathLike | None = None  # the authority that signed the server's certificate
+    certificate: str | os.PathLike | None = None  # this client's own, for mutual TLS
+    key: str | os.PathLike | None = None
+
+    def credentials(self) -> grpc.ChannelCredentials:
+        if (self.certificate is None) != (self.key is None):
+            raise errors.InvalidRequest("tls: give both certificate and key, or neither")
+        paths = (self.ca, self.key, self.certificate)
+        return grpc.ssl_channel_credentials(
+            *(None if path is None else Path(path).read_bytes() for path in paths)
+        )
+
+
+class Transport:
+    """Over grpc.aio."""
+
+    _grpc: Any = grpc.aio
+
+    def __init__(self, address: str, token: str | None, tls: Tls | None, timeout_s: float | None) -> None:
+        if token and not (token.isascii() and token.strip().isprintable()):
+            raise errors.InvalidRequest("token: only printable ASCII can travel in a header")
+        self.address, self.timeout_s, self.closed = address, timeout_s, False
+        self._headers = (("authorization", f"Bearer {token.strip()}"),) if token else ()
+        if tls is None:
+            self._channel = self._grpc.insecure_channel(address, _OPTIONS)
+        else:
+            self._channel = self._grpc.secure_channel(address, tls.credentials(), _OPTIONS)
+        self._stub = NextViewStub(self._channel)
+
+    def deadline(self, timeout_s: float | None, default_s: float = DEFAULT_TIMEOUT_S) -> float:
+        """When a call that starts now must end, on the monotonic clock."""
+        timeout_s = self.timeout_s if timeout_s is None else timeout_s
+        seconds = default_s if timeout_s is None else as_number("timeout_s", timeout_s)
+        if not 0 < seconds <= 1e6:
+            raise errors.InvalidRequest(f"timeout_s: {seconds:g} is not between 0 and a million seconds")
+        return time.monotonic() + seconds
+
+    async def call(
+        self, method: str, request: Any | Callable[[], Iterator[Any]], deadline: float, route: str = ""
+    ) -> Any:
+        """Every call is safe to repeat, so an unreachable server is tried until the deadline.
+
+        For a streaming method, `request` makes the stream.
+        """
+        headers = (*self._headers, (ROUTING_HEADER, route)) if route else self._headers
+        give_up = min(deadline, time.monotonic() + (self.timeout_s or DEFAULT_TIMEOUT_S))
+        while not self.closed:
+            try:
+                payload = request() if callable(request) else request
+                remaining_s = deadline - time.monotonic()
+                return await self._finish(
+                    getattr(self._stub, method)(payload, timeout=remaining_s, metadata=headers)
+                )
+            except grpc.RpcError as failure:
+                error = errors.from_status(failure.code().name, failure.details() or "")
+            if not isinstance(error, errors.Unavailable):
+                raise error
+            if time.monotonic() + 2 * RETRY_PAUSE_S > give_up:
+                raise errors.Unavailable(f"no nextview server answers at {self.address}: {error}")
+            await self.pause()
+        raise errors.InvalidRequest("the client is closed")
+
+    async def close(self) -> None:
+        self.closed = True
+        await self._finish(self._channel.close())
+
+    async def pause(self) -> None:
+        await asyncio.sleep(RETRY_PAUSE_S)
+
+    def new_lock(self) -> Any:
+        return asyncio.Lock()
+
+    async def acquire(self, lock: Any, deadline: float) -> bool:
+        if not lock.locked():
+            return await lock.acquire()
+        try:
+            return await asyncio.wait_for(lock.acquire(), deadline - time.monotonic())
+        except asyncio.TimeoutError:
+            return False
+
+    async def _finish(self, call: Any) -> Any:
+        return await call
+
+
+class BlockingTransport(Transport):
+    """Over plain grpc: each coroutine blocks its thread, and never suspends."""
+
+    _grpc = grpc
+
+    async def pause(self) -> None:
+        time.sleep(RETRY_PAUSE_S)
+
+    def new_lock(self) -> Any:
+        return threading.Lock()
+
+    async def acquire(self, lock: Any, deadline: float) -> bool:
+        return lock.acquire(timeout=max(deadline - time.monotonic(), 0))
+
+    async def _finish(self, call: Any) -> Any:
+        return call

@@ -1,0 +1,1 @@
+"""Stubs generated from proto/nextview/v1 by proto/generate.py."""

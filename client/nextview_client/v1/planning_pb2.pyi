@@ -1,0 +1,271 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+REASON_BEYOND_STEP: Reason
+REASON_MASKED: Reason
+REASON_NOT_FINITE: Reason
+REASON_NOT_RIGID: Reason
+REASON_PATH_BLOCKED: Reason
+REASON_VALID: Reason
+REASON_WITHIN_CLEARANCE: Reason
+
+class Channels(_message.Message):
+    __slots__ = ["novelty", "overlap", "pose", "support"]
+    NOVELTY_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_FIELD_NUMBER: _ClassVar[int]
+    POSE_FIELD_NUMBER: _ClassVar[int]
+    SUPPORT_FIELD_NUMBER: _ClassVar[int]
+    novelty: bytes
+    overlap: bytes
+    pose: bytes
+    support: bytes
+    def __init__(self, pose: _Optional[bytes] = ..., support: _Optional[bytes] = ..., overlap: _Optional[bytes] = ..., novelty: _Optional[bytes] = ...) -> None: ...
+
+class CloseSceneRequest(_message.Message):
+    __slots__ = ["scene_id"]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    scene_id: str
+    def __init__(self, scene_id: _Optional[str] = ...) -> None: ...
+
+class DepthImage(_message.Message):
+    __slots__ = ["camera", "float32", "uint16", "unit_m"]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    FLOAT32_FIELD_NUMBER: _ClassVar[int]
+    UINT16_FIELD_NUMBER: _ClassVar[int]
+    UNIT_M_FIELD_NUMBER: _ClassVar[int]
+    camera: Intrinsics
+    float32: bytes
+    uint16: bytes
+    unit_m: float
+    def __init__(self, camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., float32: _Optional[bytes] = ..., uint16: _Optional[bytes] = ..., unit_m: _Optional[float] = ...) -> None: ...
+
+class DescribeSceneRequest(_message.Message):
+    __slots__ = ["scene_id", "writer"]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    scene_id: str
+    writer: Writer
+    def __init__(self, scene_id: _Optional[str] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ...) -> None: ...
+
+class EvaluateQHRequest(_message.Message):
+    __slots__ = ["candidates", "discount", "horizon"]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    DISCOUNT_FIELD_NUMBER: _ClassVar[int]
+    HORIZON_FIELD_NUMBER: _ClassVar[int]
+    candidates: ScoreCandidatesRequest
+    discount: float
+    horizon: int
+    def __init__(self, candidates: _Optional[_Union[ScoreCandidatesRequest, _Mapping]] = ..., horizon: _Optional[int] = ..., discount: _Optional[float] = ...) -> None: ...
+
+class InlineScene(_message.Message):
+    __slots__ = ["observations", "world"]
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    observations: _containers.RepeatedCompositeFieldContainer[Observation]
+    world: World
+    def __init__(self, world: _Optional[_Union[World, _Mapping]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
+
+class Intrinsics(_message.Message):
+    __slots__ = ["cx", "cy", "fx", "fy", "height", "max_depth_m", "min_depth_m", "width"]
+    CX_FIELD_NUMBER: _ClassVar[int]
+    CY_FIELD_NUMBER: _ClassVar[int]
+    FX_FIELD_NUMBER: _ClassVar[int]
+    FY_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    MAX_DEPTH_M_FIELD_NUMBER: _ClassVar[int]
+    MIN_DEPTH_M_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    cx: float
+    cy: float
+    fx: float
+    fy: float
+    height: int
+    max_depth_m: float
+    min_depth_m: float
+    width: int
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., fx: _Optional[float] = ..., fy: _Optional[float] = ..., cx: _Optional[float] = ..., cy: _Optional[float] = ..., min_depth_m: _Optional[float] = ..., max_depth_m: _Optional[float] = ...) -> None: ...
+
+class Observation(_message.Message):
+    __slots__ = ["cloud", "depth", "id", "world_from_sensor"]
+    CLOUD_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_SENSOR_FIELD_NUMBER: _ClassVar[int]
+    cloud: PointCloud
+    depth: DepthImage
+    id: int
+    world_from_sensor: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, id: _Optional[int] = ..., world_from_sensor: _Optional[_Iterable[float]] = ..., depth: _Optional[_Union[DepthImage, _Mapping]] = ..., cloud: _Optional[_Union[PointCloud, _Mapping]] = ...) -> None: ...
+
+class ObservationPoses(_message.Message):
+    __slots__ = ["ids", "world_from_sensors"]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_SENSORS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[int]
+    world_from_sensors: bytes
+    def __init__(self, ids: _Optional[_Iterable[int]] = ..., world_from_sensors: _Optional[bytes] = ...) -> None: ...
+
+class ObserveRequest(_message.Message):
+    __slots__ = ["known_revision", "observations", "scene_id", "writer"]
+    KNOWN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    known_revision: int
+    observations: _containers.RepeatedCompositeFieldContainer[Observation]
+    scene_id: str
+    writer: Writer
+    def __init__(self, scene_id: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
+
+class OpenSceneRequest(_message.Message):
+    __slots__ = ["replay_edits", "revision", "scene_id", "world", "writer"]
+    REPLAY_EDITS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    replay_edits: int
+    revision: int
+    scene_id: str
+    world: World
+    writer: Writer
+    def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., replay_edits: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
+
+class PointCloud(_message.Message):
+    __slots__ = ["points_m"]
+    POINTS_M_FIELD_NUMBER: _ClassVar[int]
+    points_m: bytes
+    def __init__(self, points_m: _Optional[bytes] = ...) -> None: ...
+
+class ReviseSceneRequest(_message.Message):
+    __slots__ = ["corrected", "known_revision", "removed_ids", "scene_id", "writer"]
+    CORRECTED_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_IDS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    corrected: ObservationPoses
+    known_revision: int
+    removed_ids: _containers.RepeatedScalarFieldContainer[int]
+    scene_id: str
+    writer: Writer
+    def __init__(self, scene_id: _Optional[str] = ..., corrected: _Optional[_Union[ObservationPoses, _Mapping]] = ..., removed_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
+
+class SceneState(_message.Message):
+    __slots__ = ["contents", "dropped_ids", "revision", "world"]
+    CONTENTS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    contents: ObservationPoses
+    dropped_ids: _containers.RepeatedScalarFieldContainer[int]
+    revision: int
+    world: World
+    def __init__(self, revision: _Optional[int] = ..., world: _Optional[_Union[World, _Mapping]] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., contents: _Optional[_Union[ObservationPoses, _Mapping]] = ...) -> None: ...
+
+class ScoreCandidatesRequest(_message.Message):
+    __slots__ = ["camera", "check_paths", "clearance_m", "cost", "explain", "family", "inline_scene", "mask", "max_step_m", "policy", "scene_id", "target", "top_k", "world_from_candidates", "world_from_current", "world_from_reachable", "writer"]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    CHECK_PATHS_FIELD_NUMBER: _ClassVar[int]
+    CLEARANCE_M_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    FAMILY_FIELD_NUMBER: _ClassVar[int]
+    INLINE_SCENE_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
+    MAX_STEP_M_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_CURRENT_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_REACHABLE_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    camera: Intrinsics
+    check_paths: bool
+    clearance_m: float
+    cost: bytes
+    explain: bool
+    family: bytes
+    inline_scene: InlineScene
+    mask: bytes
+    max_step_m: float
+    policy: bool
+    scene_id: str
+    target: Target
+    top_k: int
+    world_from_candidates: bytes
+    world_from_current: _containers.RepeatedScalarFieldContainer[float]
+    world_from_reachable: bytes
+    writer: Writer
+    def __init__(self, scene_id: _Optional[str] = ..., inline_scene: _Optional[_Union[InlineScene, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., world_from_candidates: _Optional[bytes] = ..., mask: _Optional[bytes] = ..., world_from_current: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., max_step_m: _Optional[float] = ..., world_from_reachable: _Optional[bytes] = ..., family: _Optional[bytes] = ..., top_k: _Optional[int] = ..., clearance_m: _Optional[float] = ..., check_paths: bool = ..., cost: _Optional[bytes] = ..., explain: bool = ..., policy: bool = ..., writer: _Optional[_Union[Writer, _Mapping]] = ...) -> None: ...
+
+class Scores(_message.Message):
+    __slots__ = ["batch_size", "best", "channels", "compute_s", "error_m", "missing", "policy_logit", "q", "queue_s", "reason", "revision", "rri", "rri_high", "rri_low", "top_k", "unchecked"]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    BEST_FIELD_NUMBER: _ClassVar[int]
+    CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    COMPUTE_S_FIELD_NUMBER: _ClassVar[int]
+    ERROR_M_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    POLICY_LOGIT_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_S_FIELD_NUMBER: _ClassVar[int]
+    Q_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    RRI_FIELD_NUMBER: _ClassVar[int]
+    RRI_HIGH_FIELD_NUMBER: _ClassVar[int]
+    RRI_LOW_FIELD_NUMBER: _ClassVar[int]
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
+    UNCHECKED_FIELD_NUMBER: _ClassVar[int]
+    batch_size: int
+    best: int
+    channels: Channels
+    compute_s: float
+    error_m: float
+    missing: bytes
+    policy_logit: bytes
+    q: bytes
+    queue_s: float
+    reason: bytes
+    revision: int
+    rri: bytes
+    rri_high: bytes
+    rri_low: bytes
+    top_k: _containers.RepeatedScalarFieldContainer[int]
+    unchecked: bytes
+    def __init__(self, rri: _Optional[bytes] = ..., rri_low: _Optional[bytes] = ..., rri_high: _Optional[bytes] = ..., q: _Optional[bytes] = ..., reason: _Optional[bytes] = ..., best: _Optional[int] = ..., top_k: _Optional[_Iterable[int]] = ..., error_m: _Optional[float] = ..., unchecked: _Optional[bytes] = ..., channels: _Optional[_Union[Channels, _Mapping]] = ..., missing: _Optional[bytes] = ..., policy_logit: _Optional[bytes] = ..., revision: _Optional[int] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ..., batch_size: _Optional[int] = ...) -> None: ...
+
+class Target(_message.Message):
+    __slots__ = ["center", "extents", "world_from_box"]
+    CENTER_FIELD_NUMBER: _ClassVar[int]
+    EXTENTS_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_BOX_FIELD_NUMBER: _ClassVar[int]
+    center: _containers.RepeatedScalarFieldContainer[float]
+    extents: _containers.RepeatedScalarFieldContainer[float]
+    world_from_box: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, center: _Optional[_Iterable[float]] = ..., extents: _Optional[_Iterable[float]] = ..., world_from_box: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class World(_message.Message):
+    __slots__ = ["skip_convention_checks", "up"]
+    SKIP_CONVENTION_CHECKS_FIELD_NUMBER: _ClassVar[int]
+    UP_FIELD_NUMBER: _ClassVar[int]
+    skip_convention_checks: bool
+    up: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, up: _Optional[_Iterable[float]] = ..., skip_convention_checks: bool = ...) -> None: ...
+
+class Writer(_message.Message):
+    __slots__ = ["edits", "id"]
+    EDITS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    edits: int
+    id: int
+    def __init__(self, id: _Optional[int] = ..., edits: _Optional[int] = ...) -> None: ...
+
+class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

@@ -1,0 +1,66 @@
+"""Ways to get a pose wrong, each with its undoing, and what a sensible pose looks like."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+from nextview_client.errors import InvalidRequest
+
+_LEVEL_SINE = 0.35  # of the roll, 20 degrees
+_STEEP_SINE = 0.9  # of the pitch, 64 degrees: from there down, a wrist camera's roll is arbitrary
+
+
+@dataclass(frozen=True)
+class Misreading:
+    undo: Callable[[np.ndarray], np.ndarray]  # on (n, 4, 4)
+    cause: str
+
+
+def _flip_axes(poses: np.ndarray) -> np.ndarray:
+    return poses * (1, -1, -1, 1)
+
+
+def _from_body(poses: np.ndarray) -> np.ndarray:
+    return poses[:, :, [1, 2, 0, 3]] * (-1, -1, 1, 1)
+
+
+def _invert(poses: np.ndarray) -> np.ndarray:
+    inverse = poses.copy()
+    inverse[:, :3, :3] = poses[:, :3, :3].transpose(0, 2, 1)
+    inverse[:, :3, 3] = -np.einsum("nba,nb->na", poses[:, :3, :3], poses[:, :3, 3])
+    return inverse
+
+
+def _from_millimetres(poses: np.ndarray) -> np.ndarray:
+    return poses * np.array([[1, 1, 1, 1e-3]] * 3 + [[1, 1, 1, 1]])
+
+
+OPENGL = Misreading(_flip_axes, "have OpenGL or ARKit axes (y up, z backward): use conventions.from_opengl")
+INVERTED = Misreading(_invert, "are inverted (camera-from-world): use conventions.from_camera_from_world")
+ROS_BODY = Misreading(_from_body, "have ROS body axes (x forward, z up): use conventions.from_ros_body")
+MILLIMETRES = Misreading(_from_millimetres, "have their positions in millimetres, not metres")
+MISREADINGS = (OPENGL, INVERTED, ROS_BODY, MILLIMETRES)
+
+
+def is_upright(poses: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """(n,) bool: the horizon is about level in the image, and the right way up."""
+    right, down, _ = (up @ poses[:, :3, :3]).T
+    return np.abs(right) < -down * _LEVEL_SINE
+
+
+def is_natural(poses: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """(n,) bool: upright, or looking steeply down."""
+    return is_upright(poses, up) | (poses[:, :3, 2] @ up < -_STEEP_SINE)
+
+
+def cosines_to(point: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """(n,): of the angle between each optical axis and the way to `point`."""
+    offsets = point - poses[:, :3, 3]
+    return np.einsum("na,na->n", offsets, poses[:, :3, 2]) / np.maximum(
+        np.linalg.norm(offsets, axis=1), 1e-12
+    )
+
+
+def refuse(message: str) -> NoReturn:
+    raise InvalidRequest(f"{message}. If all is as it should be, open the scene with check_conventions=False")

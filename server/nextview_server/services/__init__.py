@@ -1,0 +1,1 @@
+"""The handlers of the RPCs. Each reads as decode, call, encode."""

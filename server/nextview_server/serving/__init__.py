@@ -1,0 +1,1 @@
+"""The running server: its settings, its gRPC edge, its queues and its metrics."""

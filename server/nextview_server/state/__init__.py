@@ -1,0 +1,1 @@
+"""What the server holds between calls: scenes and keyframe sets."""
