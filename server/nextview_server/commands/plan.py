@@ -1,0 +1,162 @@
+"""`nextview plan`: the best next views of a recorded scan."""
+
+import enum
+import math
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from nextview_models.errors import InvalidInput
+
+
+class Axes(str, enum.Enum):
+    OPENCV = "opencv"
+    OPENGL = "opengl"
+    ROS = "ros"
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise typer.BadParameter("must be above 0")
+    return value
+
+
+def _flag(panel: str, text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **settings)
+
+
+def command(
+    recording: Annotated[
+        Path, typer.Argument(help="A TUM-layout folder, ARKit export, COLMAP model or ROS bag.")
+    ],
+    box: Annotated[
+        tuple[float, float, float, float, float, float] | None,
+        _flag(
+            "Target", "Its low and high corners. Without it, a box is suggested.", metavar="X0 Y0 Z0 X1 Y1 Z1"
+        ),
+    ] = None,
+    box_rotation: Annotated[
+        tuple[float, float, float, float] | None,
+        _flag("Target", "Turns the box about its centre.", metavar="QX QY QZ QW"),
+    ] = None,
+    up: Annotated[
+        str | None, _flag("Target", "The world's up: z, -y, 0,0,1, or auto to estimate it.")
+    ] = None,
+    top_k: Annotated[int, _flag("Views", "How many views to print.", min=1, max=64)] = 5,
+    candidates: Annotated[int, _flag("Views", "How many to choose from.", min=1, max=10_000)] = 512,
+    clearance: Annotated[
+        float | None,
+        _flag("Views", "Metres from seen surface; by default a tenth of the box's diagonal.", min=0),
+    ] = None,
+    check_paths: Annotated[
+        bool, _flag("Views", "Only views that a straight move reaches.", "--check-paths")
+    ] = False,
+    horizon: Annotated[int, _flag("Views", "Value each view as the first of this many moves.", min=1)] = 1,
+    max_step: Annotated[
+        float | None, _flag("Views", "The longest move, in metres.", callback=_positive)
+    ] = None,
+    frames: Annotated[str, _flag("Reading", "Which frames, from 0.", metavar="START:STOP[:STEP]")] = ":",
+    max_frames: Annotated[int, _flag("Reading", "More than this many are thinned evenly.", min=1)] = 100,
+    intrinsics: Annotated[
+        tuple[float, float, float, float] | None,
+        _flag("Reading", "In the depth images' pixels.", metavar="FX FY CX CY"),
+    ] = None,
+    depth_unit: Annotated[
+        float | None, _flag("Reading", "Metres in a unit of depth, such as 0.001.", callback=_positive)
+    ] = None,
+    scale: Annotated[
+        float | None,
+        _flag("Reading", "Metres in a unit of the poses or the COLMAP model.", callback=_positive),
+    ] = None,
+    trajectory: Annotated[Path | None, _flag("Reading", "TUM layout: the file of poses.")] = None,
+    axes: Annotated[
+        Axes, _flag("Reading", "The camera's axes in a trajectory or a topic of its poses.")
+    ] = Axes.OPENCV,
+    max_gap: Annotated[
+        float, _flag("Reading", "Interpolate between poses up to this many seconds apart.", min=0)
+    ] = 0.2,
+    depth_topic: Annotated[str | None, _flag("Reading", "Bags: the depth images or point clouds.")] = None,
+    pose_topic: Annotated[str | None, _flag("Reading", "Bags: odometry or poses, in place of tf.")] = None,
+    world_frame: Annotated[
+        str | None, _flag("Reading", "Bags: the tf frame to plan in; by default the root.")
+    ] = None,
+    picture: Annotated[Path, _flag("Output", "A .png, .pdf or .svg file.")] = Path("nextview-plan.png"),
+    json: Annotated[bool, _flag("Output", "Print JSON, not a table.", "--json")] = False,
+    address: Annotated[
+        str | None, _flag("Server", "A running server. Without it, one is started.", metavar="HOST:PORT")
+    ] = None,
+    token: Annotated[
+        str | None, _flag("Server", "That server's bearer token.", envvar="NEXTVIEW_TOKEN")
+    ] = None,
+    checkpoint: Annotated[Path | None, _flag("Server", "For the server that is started.")] = None,
+) -> None:
+    """Print and draw the best next views of a recorded scan."""
+    import numpy as np
+    from nextview_client import Client
+
+    from nextview_server.recordings import flags, report
+    from nextview_server.recordings.formats import read_recording
+    from nextview_server.recordings.plan import PlanOptions, plan_views
+    from nextview_server.recordings.recording import ReadOptions
+    from nextview_server.recordings.suggestion import suggest_target
+    from nextview_server.recordings.upright import estimate_up
+
+    if picture.suffix.lower() not in (".png", ".pdf", ".svg") or not picture.parent.is_dir():
+        raise InvalidInput(f"--picture: {picture} is no .png, .pdf or .svg file in a folder that exists")
+    if address and checkpoint:
+        raise InvalidInput("--checkpoint has no effect on a server at --address")
+    if box_rotation and not box:
+        raise InvalidInput("--box-rotation needs --box")
+    target = flags.parse_box(box, box_rotation) if box else None
+    given_up = None if up in (None, "auto") else flags.parse_up(up or "")
+
+    def say(text: str) -> None:
+        typer.echo(text, err=json)
+
+    scan = read_recording(
+        recording,
+        ReadOptions(
+            frames=flags.parse_frames(frames),
+            max_frames=max_frames,
+            intrinsics=intrinsics,
+            depth_unit_m=depth_unit,
+            scale=scale,
+            trajectory=trajectory,
+            axes=axes.value,
+            max_gap_s=max_gap,
+            depth_topic=depth_topic,
+            pose_topic=pose_topic,
+            world_frame=world_frame,
+        ),
+    )
+    say("\n  ".join([f"Read {len(scan.frames)} of {scan.total} frames ({scan.kind}).", *scan.notes]))
+    if given_up is not None or (scan.up and up is None):
+        world_up = np.array(scan.up) if given_up is None else given_up
+    else:
+        world_up = estimate_up(scan.world_from_sensors)
+        say("Estimated from the cameras: --up " + ",".join(f"{part:z.3f}" for part in world_up))
+    if target is None:
+        target = suggest_target(scan, world_up)
+        say(f"Suggested target: {report.box_flags(target)}")
+
+    options = PlanOptions(candidates, top_k, clearance, check_paths, horizon, max_step)
+    with (
+        _server(address, checkpoint) as listening,
+        Client(listening, token=token if address else None) as client,
+    ):
+        plan = plan_views(client, scan, target, world_up, options)
+    typer.echo(report.as_json(plan, scan) if json else report.as_text(plan))
+
+    from nextview_server.recordings.picture import draw_plan
+
+    draw_plan(plan, scan, picture)
+    say(f"Picture: {picture}")
+
+
+def _server(address: str | None, checkpoint: Path | None) -> Any:
+    if address:
+        return nullcontext(address)
+    from nextview_server.embedded import local_server  # loads torch, which --address does not need
+
+    return local_server(checkpoint=checkpoint)

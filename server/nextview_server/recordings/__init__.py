@@ -1,0 +1,1 @@
+"""Recorded scans: reading them, and what `nextview plan` makes of them."""

@@ -1,0 +1,74 @@
+"""The next views of a recorded scan, from a server."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from nextview_client import Client, Reason, Scores, Target
+from nextview_client.inputs import DepthFrame
+from nextview_client.proposals import propose_candidates
+from nextview_models.errors import InvalidInput
+
+from nextview_server.recordings.recording import Recording
+
+_CLEARANCE = 0.1  # of the box's diagonal
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    """Each field is a flag of `nextview plan`."""
+
+    candidates: int = 512
+    top_k: int = 5
+    clearance_m: float | None = None
+    check_paths: bool = False
+    horizon: int = 1
+    max_step_m: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    target: Target
+    up: np.ndarray
+    clearance_m: float
+    world_from_candidates: np.ndarray  # (N, 4, 4)
+    scores: Scores
+    moves: list[
+        str
+    ]  # for each of scores.top_k, the straight move from the last frame: clear, unseen or blocked
+
+
+def plan_views(
+    client: Client, recording: Recording, target: Target, up: np.ndarray, options: PlanOptions
+) -> Plan:
+    poses = propose_candidates(target, options.candidates, up, camera=recording.camera)
+    clearance_m = options.clearance_m
+    if clearance_m is None:
+        clearance_m = _CLEARANCE * float(np.linalg.norm(np.asarray(target.extents)))
+    with client.open_scene(up=up) as scene:
+        for frame in recording.frames:
+            if isinstance(frame, DepthFrame):
+                scene.observe(frame.depth, frame.world_from_camera, frame.camera)
+            else:
+                scene.observe_points(frame.points_m, frame.world_from_sensor)
+        ask = partial(scene.evaluate_qh, target, camera=recording.camera, clearance_m=clearance_m)
+        scores = ask(
+            poses,
+            horizon=options.horizon,
+            max_step_m=options.max_step_m,
+            top_k=options.top_k,
+            check_paths=options.check_paths,
+            explain=True,
+        )
+        if scores.best is None:
+            raise InvalidInput(
+                f"every candidate is masked ({masked_rows(scores)}). Lower --clearance or raise --max-step"
+            )
+        paths = ask(poses[scores.top_k], horizon=1, check_paths=True)
+    moves = np.select([~paths.valid, np.asarray(paths.unchecked)], ["blocked", "unseen"], "clear").tolist()
+    return Plan(target, up, clearance_m, poses, scores, moves)
+
+
+def masked_rows(scores: Scores) -> str:
+    counts = zip(*np.unique(scores.reason[~scores.valid], return_counts=True), strict=True)
+    return ", ".join(f"{n} {Reason(reason).name.lower().replace('_', ' ')}" for reason, n in counts) or "none"

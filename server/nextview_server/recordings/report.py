@@ -1,0 +1,102 @@
+"""A plan in words, and as JSON."""
+
+import json
+from collections.abc import Iterable
+
+import numpy as np
+from nextview_client import Target
+from scipy.spatial.transform import Rotation
+
+from nextview_server.recordings.plan import Plan, masked_rows
+from nextview_server.recordings.recording import Recording
+
+
+def box_flags(target: Target) -> str:
+    """The flags that name this box."""
+    center, half = np.asarray(target.center), np.asarray(target.extents) / 2
+    flags = f"--box {_numbers([*center - half, *center + half])}"
+    return (
+        flags if target.rotation is None else f"{flags} --box-rotation {_numbers(_xyzw(target.rotation), 4)}"
+    )
+
+
+def as_text(plan: Plan) -> str:
+    scores = plan.scores
+    table = [
+        [
+            "view",
+            "gain",
+            "80% range",
+            "Q",
+            "position x y z",
+            "orientation qx qy qz qw",
+            "place",
+            "straight move",
+        ]
+    ]
+    for view in _views(plan):
+        table.append(
+            [
+                str(len(table)),
+                f"{view['rri']:.0%}",
+                f"{view['rri_low']:.0%} to {view['rri_high']:.0%}",
+                f"{view['q']:.0%}",
+                _numbers(view["position_m"], width=6),
+                _numbers(view["quaternion_xyzw"], 4, width=7),
+                view["place"],
+                view["straight_move"],
+            ]
+        )
+    columns = list(zip(*table, strict=True))
+    if np.array_equal(scores.q, scores.rri, equal_nan=True):
+        del columns[3]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join(
+        [
+            f"Estimated error left: {scores.error_m * 1000:.1f} mm RMS.",
+            f"Candidates: {len(scores.valid)}, kept {plan.clearance_m:.3g} m from seen surface. "
+            f"Masked: {masked_rows(scores)}.",
+            "",
+            *("  ".join(row).rstrip() for row in zip(*padded, strict=True)),
+            "",
+            "Gain is the share of the squared error that a view removes; each view adds to those above it.",
+            "Poses are world-from-camera with OpenCV axes. Unseen space may hold obstacles.",
+        ]
+    )
+
+
+def as_json(plan: Plan, recording: Recording) -> str:
+    target = {name: np.asarray(value).tolist() for name, value in vars(plan.target).items()}
+    summary = {
+        "frames": len(recording.frames),
+        "notes": list(recording.notes),
+        "up": plan.up.tolist(),
+        "target": target,
+        "clearance_m": plan.clearance_m,
+        "error_m": plan.scores.error_m,
+        "views": _views(plan),
+    }
+    return json.dumps(summary, indent=2)
+
+
+def _views(plan: Plan) -> list[dict]:
+    scores, poses = plan.scores, plan.world_from_candidates
+    return [
+        {
+            **{name: float(getattr(scores, name)[row]) for name in ("rri", "rri_low", "rri_high", "q")},
+            "position_m": poses[row, :3, 3].tolist(),
+            "quaternion_xyzw": _xyzw(poses[row, :3, :3]),
+            "world_from_camera": poses[row].tolist(),
+            "place": "unseen" if np.asarray(scores.unchecked)[row] else "clear",
+            "straight_move": move,
+        }
+        for row, move in zip(scores.top_k, plan.moves, strict=True)
+    ]
+
+
+def _xyzw(rotation: object) -> list[float]:
+    return Rotation.from_matrix(rotation).as_quat(canonical=True).tolist()
+
+
+def _numbers(values: Iterable[float], decimals: int = 3, width: int = 1) -> str:
+    return " ".join(f"{value:z{width}.{decimals}f}" for value in values)
