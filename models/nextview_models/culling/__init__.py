@@ -31,7 +31,7 @@ from nextview_models.culling.features import Descriptors, Features, Landmarks
 from nextview_models.culling.limits import MAX_FEATURE_VALUES, MAX_TOTAL_LOSS_VIEWS, MAX_VIEWS
 from nextview_models.culling.live import LiveKeyframes
 from nextview_models.culling.matrix import METRICS, Matrix
-from nextview_models.culling.one_shot import cull
+from nextview_models.culling.one_shot import cull, kept_against_tau
 from nextview_models.culling.options import OBJECTIVES, CullOptions
 from nextview_models.culling.report import CullReport, Stop
 from nextview_models.culling.warm_up import warm_up
@@ -52,5 +52,6 @@ __all__ = [
     "Matrix",
     "Stop",
     "cull",
+    "kept_against_tau",
     "warm_up",
 ]

@@ -14,7 +14,7 @@ from numba.extending import get_cython_function_address
 
 
 def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
-    """rows += sign * (factor^T factor)[:m], on and above the diagonal. `rows` is (m, n) and `factor` (b, n)."""
+    """rows += sign * (factor^T factor)[:m], on and above the diagonal, for shapes (m, n) and (b, n)."""
     (m, n), b = rows.shape, len(factor)
     if m and b:
         _call("dsyrk", b"L", b"N", m, b, sign, factor, 1.0, rows)

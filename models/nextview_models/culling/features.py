@@ -55,8 +55,11 @@ class Features(ABC):
     def _fits(self, mean: np.ndarray) -> bool: ...
 
     @abstractmethod
-    def cosines(self, other: Self, cancelled: IsCancelled = never) -> np.ndarray:
-        """(len(self), len(other)) float64, so that rounding cannot make a Gram matrix indefinite."""
+    def cosines(self, other: Self, cancelled: IsCancelled = never, upper: bool = False) -> np.ndarray:
+        """(len(self), len(other)) float64, so that rounding cannot make a Gram matrix indefinite.
+
+        With `upper`, what lies below the diagonal may be left out.
+        """
 
     @abstractmethod
     def mean(self) -> np.ndarray:
@@ -98,12 +101,15 @@ class Descriptors(Features):
     def _fits(self, mean: np.ndarray) -> bool:
         return len(mean) == len(self.rows[0])
 
-    def cosines(self, other: Self, cancelled: IsCancelled = never) -> np.ndarray:
-        out = np.empty((len(self), len(other)))
+    def cosines(self, other: Self, cancelled: IsCancelled = never, upper: bool = False) -> np.ndarray:
+        out = np.zeros((len(self), len(other)))
         for mine in blocks(len(self), 2048):
             left = np.array(self.rows[mine], np.float64)
-            for theirs in blocks(len(other), 32 if len(self) < 32 else 512, cancelled):
-                np.matmul(left, np.array(other.rows[theirs], np.float64).T, out=out[mine, theirs])
+            # Against a few views the time goes into converting, which is quickest within the cache.
+            for theirs in blocks(len(other), 32 if len(self) < 32 else 256, cancelled):
+                wanted = left[: max(theirs.stop - mine.start, 0)] if upper else left
+                if len(wanted):
+                    out[mine, theirs][: len(wanted)] = wanted @ np.array(other.rows[theirs], np.float64).T
         return out
 
     def mean(self) -> np.ndarray:
@@ -130,7 +136,7 @@ class Landmarks(Features):
     def _fits(self, mean: np.ndarray) -> bool:
         return bool((mean["landmark"][1:] > mean["landmark"][:-1]).all())
 
-    def cosines(self, other: Self, cancelled: IsCancelled = never) -> np.ndarray:
+    def cosines(self, other: Self, cancelled: IsCancelled = never, upper: bool = False) -> np.ndarray:
         vocabulary = np.unique(self._observed())
         left, right = self._vectors(vocabulary), other._vectors(vocabulary).T.tocsr()
         out = np.empty((len(self), len(other)))

@@ -1,5 +1,6 @@
 """The greedy cull of a swept kernel."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,15 +36,9 @@ class Greedy:
 
     def run(self, swept: Swept, cancelled: IsCancelled, repairs: Sequence[str] = ()) -> CullReport:
         """Uses `swept` up."""
-        options = self.options
-        limits = {
-            Stop.MIN_KEYFRAMES if options.keep is None else Stop.KEEP: max(self.alive - options.fewest, 0),
-            Stop.MAX_PER_CALL: self.alive + 1 if options.max_per_call is None else options.max_per_call,
-            Stop.NO_CANDIDATES: int(self.candidates.sum()),
-        }
-        stop = min(limits, key=limits.__getitem__)
+        most, stop = self._most()
         state = State.start(swept, self.candidates, _BLOCK)
-        views, unique, score, worst = self._cull(state, limits[stop], cancelled).T
+        views, unique, score, worst = self._cull(state, self.options.budget, most, cancelled).T
         return CullReport(
             culled=self.ids[views.astype(int)],
             unique_information=unique,
@@ -51,15 +46,39 @@ class Greedy:
             worst_after=worst,
             kept=self.ids[np.sort(state.views[state.diagonal < 0])],
             worst_unexplained=float(state.diagonal.max(initial=0)),
-            stop=stop if len(views) == limits[stop] else Stop.BUDGET,
+            stop=stop if len(views) == most else Stop.BUDGET,
             repairs=tuple(repairs),
         )
 
-    def _cull(self, state: State, most: int, cancelled: IsCancelled) -> np.ndarray:
+    def survivors(self, swept: Swept, taus: Sequence[float], cancelled: IsCancelled) -> list[int]:
+        """How many views a cull at each of the rising `taus` would keep. Uses `swept` up.
+
+        Up to its first veto, a cull follows the order of one with no budget. So that part is shared.
+        """
+        most, done, counts = self._most()[0], 0, []
+        state = State.start(swept, self.candidates, _BLOCK)
+        *_, worst = self._cull(state.fork(), math.inf, most, cancelled).T
+        for tau in taus:
+            done += len(self._cull(state, math.inf, np.count_nonzero(worst <= tau) - done, cancelled))
+            counts.append(self.alive - done - len(self._cull(state.fork(), tau, most - done, cancelled)))
+        return counts
+
+    def _most(self) -> tuple[int, Stop]:
+        """How many views may go whatever the budget, and what sets that number."""
+        options = self.options
+        limits = {
+            Stop.MIN_KEYFRAMES if options.keep is None else Stop.KEEP: max(self.alive - options.fewest, 0),
+            Stop.MAX_PER_CALL: self.alive + 1 if options.max_per_call is None else options.max_per_call,
+            Stop.NO_CANDIDATES: int(self.candidates.sum()),
+        }
+        stop = min(limits, key=limits.__getitem__)
+        return limits[stop], stop
+
+    def _cull(self, state: State, tau: float, most: int, cancelled: IsCancelled) -> np.ndarray:
         log, objective = np.empty((most, 4)), OBJECTIVES.index(self.options.objective)
         for block in blocks(most, _BLOCK, cancelled):
             state.apply_pending()
-            end = block.start + proposals.advance(state, objective, self.options.budget, log[block])
+            end = block.start + proposals.advance(state, objective, float(tau), log[block])
             if end < block.stop:
                 return log[:end]
         return log

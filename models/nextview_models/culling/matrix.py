@@ -46,12 +46,12 @@ class Matrix:
 
     def similarities(self, order: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """The upper triangle of the unit-diagonal kernel, views in `order`, and the repairs that took."""
-        kernel = np.zeros((len(self), len(self)))
+        kernel = np.zeros((len(order), len(order)))
         scales = np.where(self._diagonal > 0, self._diagonal, 1)[order] ** -0.5
-        asymmetry, largest, total = _symmetrise(
+        asymmetry, largest, odd, even = _symmetrise(
             self._values, order, scales, _POLYNOMIALS[self._metric], kernel
         )
-        if not np.isfinite(total):
+        if not np.isfinite(even):
             self._check_finite()
         if largest > 1 + _NOISE:
             raise InvalidInput(
@@ -59,7 +59,7 @@ class Matrix:
                 if self._metric == "similarity"
                 else f"kernel: too large for the {self._metric} distance between unit descriptors"
             )
-        if asymmetry > _NOISE:
+        if asymmetry > _NOISE and odd > even / 2:
             raise InvalidInput(
                 f"kernel: not symmetric: an entry and its mirror image differ by {asymmetry:.3g}; "
                 "is only one triangle filled in?"
@@ -104,10 +104,12 @@ def _hollow(values: np.ndarray) -> bool:
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
 def _symmetrise(
     values: np.ndarray, order: np.ndarray, scales: np.ndarray, polynomial: tuple, out: np.ndarray
-) -> tuple[float, float, float]:
-    """Fills `out` in one tiled pass. Returns the largest asymmetry, the largest size, and the sum."""
+) -> tuple[float, float, float, float]:
+    """Fills `out` in one tiled pass. Returns the largest asymmetry and size, and the sums of squares
+    of the antisymmetric and the symmetric part.
+    """
     constant, linear, square = polynomial
-    n, asymmetry, largest, total = len(order), 0.0, 0.0, 0.0
+    n, asymmetry, largest, odd, even = len(order), 0.0, 0.0, 0.0, 0.0
     for top in range(0, n, _TILE):
         for left in range(top, n, _TILE):
             for i in range(top, min(top + _TILE, n)):
@@ -117,9 +119,9 @@ def _symmetrise(
                     below_similarity = constant + below * (linear + below * square)
                     scale = scales[i] * scales[j]
                     out[i, j] = mean = 0.5 * scale * (above_similarity + below_similarity)
-                    asymmetry = max(asymmetry, scale * abs(above_similarity - below_similarity))
-                    largest = max(largest, abs(mean))
-                    total += mean
+                    difference = scale * abs(above_similarity - below_similarity)
+                    asymmetry, largest = max(asymmetry, difference), max(largest, abs(mean))
+                    odd, even = odd + difference * difference / 4, even + mean * mean
     for i in range(n):
         out[i, i] = 1
-    return asymmetry, largest, total
+    return asymmetry, largest, odd, even

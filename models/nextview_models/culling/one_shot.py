@@ -1,6 +1,8 @@
 """One cull of views that are all given at once."""
 
 import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +14,7 @@ from nextview_models.culling.greedy import Greedy
 from nextview_models.culling.ids import distinct_ids, named
 from nextview_models.culling.matrix import Matrix
 from nextview_models.culling.options import CullOptions
-from nextview_models.culling.repair import clip_spectrum
+from nextview_models.culling.repair import EXACT_UP_TO, mend_spectrum
 from nextview_models.culling.report import CullReport
 from nextview_models.culling.sweep import JITTER, Indefinite, Swept, sweep
 
@@ -27,30 +29,61 @@ def cull(
     cancelled: IsCancelled = never,
 ) -> CullReport:
     """Views are oldest first, `ids` default to row numbers, and `history` names those culled before."""
+    greedy = _prepare(views, options, ids, history)
+    swept, repairs = _sweep(views, greedy, centered, cancelled)
+    return greedy.run(swept, cancelled, repairs)
+
+
+def kept_against_tau(
+    views: Matrix | Features,
+    options: CullOptions,
+    taus: Sequence[float],
+    *,
+    history: ArrayLike = (),
+    centered: bool = False,
+) -> list[int]:
+    """How many views `cull` keeps at each of the rising `taus`, for about the cost of two culls."""
+    greedy = _prepare(views, replace(options, keep=None), None, history)
+    return greedy.survivors(_sweep(views, greedy, centered, never)[0], taus, never)
+
+
+def _prepare(
+    views: Matrix | Features, options: CullOptions, ids: ArrayLike | None, history: ArrayLike
+) -> Greedy:
     ids = np.arange(len(views)) if ids is None else distinct_ids(ids, len(views))
-    greedy = Greedy.prepare(options, ids, ~named("history", history, ids))
+    return Greedy.prepare(options, ids, ~named("history", history, ids))
+
+
+def _sweep(
+    views: Matrix | Features, greedy: Greedy, centered: bool, cancelled: IsCancelled
+) -> tuple[Swept, list[str]]:
     centered = centered and len(views) > 1
     if isinstance(views, Matrix):
-        swept, repairs = _sweep_matrix(views, greedy, centered, cancelled)
-        return greedy.run(swept, cancelled, repairs)
-    rows = views.take(greedy.order[: greedy.alive]).cosines(views.take(greedy.order), cancelled)
+        return _sweep_matrix(views, greedy, centered, cancelled)
+    rows = views.take(greedy.order[: greedy.alive]).cosines(views.take(greedy.order), cancelled, upper=True)
     if centered:
         centring = Centring.of_features(views, centre_of(views))[greedy.order]
         centring[: greedy.alive].apply(rows, centring)
-    return greedy.run(sweep(rows, cancelled), cancelled)
+    return sweep(rows, cancelled), []
 
 
 def _sweep_matrix(
     matrix: Matrix, greedy: Greedy, centered: bool, cancelled: IsCancelled
 ) -> tuple[Swept, list[str]]:
-    def attempt(kernel: np.ndarray, jitter: float) -> Swept:
+    """Tries the cheapest repair first. A sweep spoils its kernel, which is built again and not copied."""
+
+    def attempt(jitter: float, mend: bool = False) -> tuple[Swept, list[str]]:
+        kernel, repairs = matrix.similarities(greedy.order)
+        if mend:
+            repairs.append(mend_spectrum(kernel, cancelled))
+        if jitter > JITTER:
+            repairs.append(f"added {jitter:g} to the diagonal, as it was slightly indefinite")
         if centered:
             centring = Centring.of_kernel(kernel)
             centring.apply(kernel, centring)
-        return sweep(kernel[: greedy.alive], cancelled, jitter)
+        return sweep(kernel[: greedy.alive], cancelled, jitter), repairs
 
-    kernel, repairs = matrix.similarities(greedy.order)
-    with contextlib.suppress(Indefinite):
-        return attempt(kernel, JITTER), repairs
-    kernel, repair = clip_spectrum(matrix.similarities(greedy.order)[0])
-    return attempt(kernel, JITTER), [*repairs, repair]
+    for jitter in (JITTER, 1e-4) if len(matrix) <= EXACT_UP_TO else (JITTER, 1e-4, 1e-2):
+        with contextlib.suppress(Indefinite):
+            return attempt(jitter)
+    return attempt(JITTER, mend=True)

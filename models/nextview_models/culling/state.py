@@ -44,8 +44,11 @@ class State(NamedTuple):
             retire(state, place)
         return state
 
+    def fork(self) -> "State":
+        return State(self.rows[: self.counts[0]].copy(), *(array.copy() for array in self[1:]))
+
     def apply_pending(self) -> None:
-        candidates, waiting = self.counts
+        candidates, waiting = self.counts.tolist()
         blas.add_gram(self.rows[:candidates], 1.0, self.pending[:waiting])
         self.counts[1] = 0
 
