@@ -2,12 +2,18 @@
 
 import enum
 import math
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from nextview_models.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from nextview_client import Client
+
+_TIMEOUT_S = 60.0  # the first call maps every frame
 
 
 class Axes(str, enum.Enum):
@@ -81,6 +87,7 @@ def command(
     world_frame: Annotated[
         str | None, _flag("Reading", "Bags: the tf frame to plan in; by default the root.")
     ] = None,
+    check_conventions: Annotated[bool, _flag("Reading", "Refuse poses that look mistaken.")] = True,
     picture: Annotated[Path, _flag("Output", "A .png, .pdf or .svg file.")] = Path("nextview-plan.png"),
     json: Annotated[bool, _flag("Output", "Print JSON, not a table.", "--json")] = False,
     address: Annotated[
@@ -89,11 +96,11 @@ def command(
     token: Annotated[
         str | None, _flag("Server", "That server's bearer token.", envvar="NEXTVIEW_TOKEN")
     ] = None,
+    tls_ca: Annotated[Path | None, _flag("Server", "Use TLS, and trust this PEM authority.")] = None,
     checkpoint: Annotated[Path | None, _flag("Server", "For the server that is started.")] = None,
 ) -> None:
     """Print and draw the best next views of a recorded scan."""
     import numpy as np
-    from nextview_client import Client
 
     from nextview_server.recordings import flags, report
     from nextview_server.recordings.formats import read_recording
@@ -140,11 +147,8 @@ def command(
         target = suggest_target(scan, world_up)
         say(f"Suggested target: {report.box_flags(target)}")
 
-    options = PlanOptions(candidates, top_k, clearance, check_paths, horizon, max_step)
-    with (
-        _server(address, checkpoint) as listening,
-        Client(listening, token=token if address else None) as client,
-    ):
+    options = PlanOptions(candidates, top_k, clearance, check_paths, horizon, max_step, check_conventions)
+    with _connect(address, token, tls_ca, checkpoint) as client:
         plan = plan_views(client, scan, target, world_up, options)
     typer.echo(report.as_json(plan, scan) if json else report.as_text(plan))
 
@@ -154,9 +158,17 @@ def command(
     say(f"Picture: {picture}")
 
 
-def _server(address: str | None, checkpoint: Path | None) -> Any:
+@contextmanager
+def _connect(
+    address: str | None, token: str | None, ca: Path | None, checkpoint: Path | None
+) -> Iterator["Client"]:
+    from nextview_client import Client, Tls
+
     if address:
-        return nullcontext(address)
+        with Client(address, token=token, tls=Tls(ca) if ca else None, timeout_s=_TIMEOUT_S) as client:
+            yield client
+        return
     from nextview_server.embedded import local_server  # loads torch, which --address does not need
 
-    return local_server(checkpoint=checkpoint)
+    with local_server(checkpoint=checkpoint) as own, Client(own, timeout_s=_TIMEOUT_S) as client:
+        yield client

@@ -47,7 +47,7 @@ def _frame(path: Path, options: ReadOptions) -> DepthFrame:
         pinhole = options.intrinsics or _pinhole(fields, depth.shape[1])
         camera = Intrinsics(depth.shape[1], len(depth), *pinhole)
     except ValueError as error:
-        raise InvalidInput(f"{path}: {error}") from None
+        raise InvalidInput(f"{path}: not the JSON of an ARKit frame: {error}") from None
     return depth_frame(depth, options.depth_unit_m or 0.001, options.scaled(pose), camera)
 
 

@@ -42,7 +42,7 @@ class _Drawing:
         ]
         _surface(axes, shown[:, :2], shown[:, 2])
         axes.add_collection(LineCollection(list(self.edges[..., :2]), colors=_BOX, label="target box"))
-        axes.scatter(*self.missing[:, :2].T, s=7, c=_MISSING, linewidths=0, label="missing surface")
+        axes.scatter(*_xy(self.missing), s=7, c=_MISSING, linewidths=0, label="missing surface")
         axes.plot(*self.path[:, :2].T, ".-", c=_PATH, lw=1, ms=4, label="recorded views")
         axes.plot(*self.path[-1, :2], "s", c=_PATH, ms=8, label="last view")
         axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal", title="From above")
@@ -56,7 +56,7 @@ class _Drawing:
         seen = project(self.seen[self.beyond_box_m < 0.03 * self.diagonal_m])
         _surface(axes, seen[:, :2], seen[:, 2])
         axes.add_collection(LineCollection(list(project(self.edges)[..., :2]), colors=_BOX, linewidths=1))
-        axes.scatter(*project(self.missing)[:, :2].T, s=10, c=_MISSING, linewidths=0, alpha=0.8)
+        axes.scatter(*_xy(project(self.missing)), s=10, c=_MISSING, linewidths=0, alpha=0.8)
         axes.set(aspect="equal", xticks=[], yticks=[], title="The target from view 1")
 
     def by_direction(self, axes: Axes) -> None:
@@ -68,12 +68,14 @@ class _Drawing:
     def _candidates(self, axes: Axes, places: np.ndarray) -> PathCollection:
         valid, gain = self.scores.valid, 100 * self.scores.q
         if not valid.all():
-            axes.scatter(*places[~valid].T, s=14, c="0.35", marker="x", linewidths=0.8, label="masked")
+            axes.scatter(*_xy(places[~valid]), s=14, c="0.35", marker="x", linewidths=0.8, label="masked")
         rows = np.flatnonzero(valid)[np.argsort(gain[valid])]
-        dots = axes.scatter(*places[rows].T, s=20, c=gain[rows], cmap="viridis", linewidths=0, zorder=3)
+        dots = axes.scatter(*_xy(places[rows]), s=20, c=gain[rows], cmap="viridis", linewidths=0, zorder=3)
         ring = {"boxstyle": "circle,pad=0.2", "facecolor": "white"}
         for rank, row in reversed(list(enumerate(self.scores.top_k, 1))):
-            axes.text(*places[row], str(rank), ha="center", va="center", weight="bold", bbox=ring, zorder=4)
+            axes.annotate(
+                str(rank), places[row], ha="center", va="center", weight="bold", bbox=ring, zorder=4
+            )
         return dots
 
 
@@ -105,6 +107,10 @@ def _surface(axes: Axes, places: np.ndarray, nearness: np.ndarray) -> None:
     shades = {"cmap": "Greys", "vmin": far - 0.45 * (near - far), "vmax": near + 0.4 * (near - far)}
     axes.imshow(image, origin="lower", extent=(low[0], high[0], low[1], high[1]), **shades)
     axes.use_sticky_edges = False
+
+
+def _xy(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return points[:, 0], points[:, 1]
 
 
 def _degrees(offsets: np.ndarray) -> np.ndarray:

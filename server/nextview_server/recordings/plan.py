@@ -24,6 +24,7 @@ class PlanOptions:
     check_paths: bool = False
     horizon: int = 1
     max_step_m: float | None = None
+    check_conventions: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def plan_views(
     clearance_m = options.clearance_m
     if clearance_m is None:
         clearance_m = _CLEARANCE * float(np.linalg.norm(np.asarray(target.extents)))
-    with client.open_scene(up=up) as scene:
+    with client.open_scene(up=up, check_conventions=options.check_conventions) as scene:
         for frame in recording.frames:
             if isinstance(frame, DepthFrame):
                 scene.observe(frame.depth, frame.world_from_camera, frame.camera)

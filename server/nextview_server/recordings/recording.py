@@ -14,7 +14,7 @@ from nextview_models.mapping.camera import Camera
 
 Z_UP = (0.0, 0.0, 1.0)
 
-_TO_OPENCV = {"opencv": np.asarray, "opengl": conventions.from_opengl, "ros": conventions.from_ros_body}
+_TO_OPENCV = {"opengl": conventions.from_opengl, "ros": conventions.from_ros_body}
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ReadOptions:
 
     def opencv(self, world_from_cameras: np.ndarray) -> np.ndarray:
         """For poses whose file does not say which way a camera's axes point."""
-        return _TO_OPENCV[self.axes](world_from_cameras)
+        return world_from_cameras if self.axes == "opencv" else _TO_OPENCV[self.axes](world_from_cameras)
 
     def scaled(self, world_from_cameras: np.ndarray) -> np.ndarray:
         poses = world_from_cameras.copy()

@@ -59,7 +59,7 @@ def as_text(plan: Plan) -> str:
             "",
             *("  ".join(row).rstrip() for row in zip(*padded, strict=True)),
             "",
-            "Gain is the share of the squared error that a view removes; each view adds to those above it.",
+            "Gain is the share of the squared error that a view removes alone. These complement each other.",
             "Poses are world-from-camera with OpenCV axes. Unseen space may hold obstacles.",
         ]
     )

@@ -51,7 +51,8 @@ def matched(
     found = np.isfinite(poses).all((1, 2))
     if not found.any():
         raise InvalidInput(
-            f"no depth frame has a pose at its time: depth {_span(depth_times_s)}, poses {_span(pose_times_s)}. "
+            "no depth frame has a pose at its time: "
+            f"depth {_span(depth_times_s)}, poses {_span(pose_times_s)}. "
             "Both need one clock, in seconds. If the poses are merely far apart, raise --max-gap"
         )
     return found, [] if found.all() else [f"{(~found).sum()} frames have no pose at their time (--max-gap)"]

@@ -18,7 +18,7 @@ _ROW = re.compile(rf"({_NUMBER})[\s,;|]+(.+)")
 def read_trajectory(path: Path) -> Trajectory:
     """`timestamp tx ty tz qx qy qz qw`, unless a header puts the last seven in another order."""
     order = list(range(7))
-    rows = {}
+    rows: dict[int, list[float]] = {}
     for number, line in _lines(path):
         names = [name.removeprefix("t") for name in re.findall(r"\w+", line.lower())[-7:]]
         if sorted(names) == sorted(_POSE_COLUMNS):

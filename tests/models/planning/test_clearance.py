@@ -181,10 +181,10 @@ def test_seeing_a_place_again_does_not_grow_the_map():
     records = [
         frame(with_ball(eye) * rng.normal(1, 0.002, (120, 160)), eye) for eye in rng.normal(0, 0.05, (60, 3))
     ]
-    one, many = ObstacleMap(), ObstacleMap()
-    one.update(records[:1])
+    two, many = ObstacleMap(), ObstacleMap()
+    two.update(records[:2])
     many.update(records)
-    assert many.nbytes < 2 * one.nbytes
+    assert many.nbytes < 1.5 * two.nbytes
 
 
 @pytest.mark.parametrize("count", [1, 16, 17, 1000])

@@ -18,6 +18,8 @@ class ObstacleMap:
     It works in the first sensor's frame, where float32 is enough and a moved world changes nothing.
     """
 
+    _tree: SphereTree | None
+
     def __init__(self) -> None:
         self._restart(np.eye(4))
 
@@ -28,7 +30,7 @@ class ObstacleMap:
     @property
     def tree(self) -> SphereTree:
         if self._tree is None:
-            self._tree = SphereTree(self._surfels[:, : surfels.RADIUS + 1])
+            self._tree = SphereTree(self._surfels[: self._count])
         return self._tree
 
     def update(self, records: Sequence[Record]) -> None:
@@ -69,9 +71,16 @@ class ObstacleMap:
         self._records: list[Record] = []
         self._views: list[tuple[DepthView, Projection]] = []
         self._surfels = np.empty((0, surfels.COLUMNS), np.float32)
-        self._tree: SphereTree | None = None
+        self._count = 0
+        self._tree = None
 
     def _add(self, view: DepthView, projection: Projection) -> None:
-        self._surfels = surfels.fuse(self._surfels, projection, view.depth_m, view.clear_m, view.spacing_px)
+        needed = self._count + view.depth_m.size
+        if needed > len(self._surfels):
+            self._surfels = np.pad(
+                self._surfels, ((0, needed + self._count // 4 - len(self._surfels)), (0, 0))
+            )
+        images = view.depth_m, view.clear_m
+        self._count = surfels.fuse(self._surfels, self._count, projection, *images, view.spacing_px)
         self._views.append((view, projection))
         self._tree = None

@@ -19,31 +19,30 @@ def projection_of(view: DepthView, map_from_sensor: np.ndarray) -> Projection:
     return np.vstack([pose, lens, (camera.max_depth_m, 1 / min(camera.fx, camera.fy), 0, 0)])
 
 
-@njit(nogil=True, cache=True, inline="always")
+@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
 def pixel_angle(projection: Projection) -> float:
     return projection[4, 1]
 
 
-@njit(nogil=True, cache=True, inline="always")
+@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
 def reach_m(projection: Projection, reading_m: float) -> float:
     """How far a reading shows space to be free: +inf does so only to the end of the sensor's range."""
     return min(reading_m, projection[4, 0])
 
 
-@njit(nogil=True, cache=True, inline="always")
+@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
 def project(p: Projection, points: np.ndarray, row: int, image: np.ndarray) -> tuple[int, int, float]:
     """The nearest pixel (v, u) and the depth, which is 0 outside the image."""
     x, y, z = points[row, 0] - p[0, 3], points[row, 1] - p[1, 3], points[row, 2] - p[2, 3]
     depth = x * p[0, 2] + y * p[1, 2] + z * p[2, 2]
-    if depth > 0:
-        u = (x * p[0, 0] + y * p[1, 0] + z * p[2, 0]) * p[3, 0] + (p[3, 2] + 0.5) * depth
-        v = (x * p[0, 1] + y * p[1, 1] + z * p[2, 1]) * p[3, 1] + (p[3, 3] + 0.5) * depth
-        if 0 <= u < image.shape[1] * depth and 0 <= v < image.shape[0] * depth:
-            return min(int(v / depth), image.shape[0] - 1), min(int(u / depth), image.shape[1] - 1), depth
-    return 0, 0, 0.0
+    u = (x * p[0, 0] + y * p[1, 0] + z * p[2, 0]) * p[3, 0] / depth + p[3, 2] + 0.5
+    v = (x * p[0, 1] + y * p[1, 1] + z * p[2, 1]) * p[3, 1] / depth + p[3, 3] + 0.5
+    # & and not `and`: these branches are unpredictable, and cost more than the arithmetic.
+    inside = (depth > 0) & (u >= 0) & (u < image.shape[1]) & (v >= 0) & (v < image.shape[0])
+    return int(v if inside else 0.0), int(u if inside else 0.0), depth if inside else 0.0
 
 
-@njit(nogil=True, cache=True, inline="always")
+@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
 def lift(p: Projection, v: int, u: int, depth: float, points: np.ndarray, row: int) -> None:
     """The inverse of `project`, written to the row."""
     x, y = (u - p[3, 2]) / p[3, 0], (v - p[3, 3]) / p[3, 1]
@@ -51,14 +50,13 @@ def lift(p: Projection, v: int, u: int, depth: float, points: np.ndarray, row: i
         points[row, axis] = (p[axis, 0] * x + p[axis, 1] * y + p[axis, 2]) * depth + p[axis, 3]
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def drop_seen_free(points: np.ndarray, pending: np.ndarray, p: Projection, clear_m: np.ndarray) -> int:
     """Moves the rows that this view does not show free to the front of `pending`, and counts them."""
     count = 0
     for row in pending:
         v, u, depth = project(p, points, row, clear_m)
-        at_sensor = points[row, 0] == p[0, 3] and points[row, 1] == p[1, 3] and points[row, 2] == p[2, 3]
-        if not (0 < depth < reach_m(p, clear_m[v, u]) or at_sensor):
-            pending[count] = row
-            count += 1
+        at_sensor = (points[row, 0] == p[0, 3]) & (points[row, 1] == p[1, 3]) & (points[row, 2] == p[2, 3])
+        pending[count] = row
+        count += not ((depth > 0) & (depth < reach_m(p, clear_m[v, u])) | at_sensor)
     return count

@@ -26,39 +26,40 @@ _THIN_PATIENCE = 3
 _COVER = 0.8  # a radius over the diagonal to the neighbours; 0.5 closes only one view's own gaps
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def fuse(
-    old: np.ndarray, p: Projection, depth_m: np.ndarray, clear_m: np.ndarray, spacing: float
-) -> np.ndarray:
-    """The surfels after one more view. `spacing` is its `spacing_px`."""
+    rows: np.ndarray, held: int, p: Projection, depth_m: np.ndarray, clear_m: np.ndarray, spacing: float
+) -> int:
+    """Updates the first `held` rows by one view, in place, and gives their new number.
+
+    `rows` has room for one more surfel a pixel. `spacing` is the view's `spacing_px`.
+    """
     angle = pixel_angle(p)
-    fused = np.empty((len(old) + depth_m.size, COLUMNS), np.float32)
     known = np.zeros(depth_m.shape, np.bool_)
     count = 0
-    for row in range(len(old)):
-        v, u, depth = project(p, old, row, depth_m)
-        misses = old[row, MISSES]
+    for row in range(held):
+        v, u, depth = project(p, rows, row, depth_m)
+        misses = rows[row, MISSES]
         if depth > 0 and depth_m[v, u] > 0:
             pitch = depth_m[v, u] * angle * spacing
             margin = _SAME_SPOT * depth * angle
             if abs(depth_m[v, u] - depth) <= margin:
-                if pitch <= old[row, PITCH]:
+                if pitch <= rows[row, PITCH]:
                     continue
                 # It stands in for the coarser reading, unless that is too coarse for it to fill the place.
-                known[v, u] |= pitch <= _COARSER * old[row, PITCH]
+                known[v, u] |= pitch <= _COARSER * rows[row, PITCH]
                 misses = 0
-            elif spacing == 1 and depth * angle <= _COARSER * old[row, COARSEST]:
+            elif spacing == 1 and depth * angle <= _COARSER * rows[row, COARSEST]:
                 misses += reach_m(p, _nearest_around(depth_m, v, u)) > depth + margin
-        if misses < old[row, PATIENCE]:
+        if misses < rows[row, PATIENCE]:
             for column in range(MISSES):
-                fused[count, column] = old[row, column]
-            fused[count, MISSES] = misses
+                rows[count, column] = rows[row, column]
+            rows[count, MISSES] = misses
             count += 1
-    count += _read(fused[count:], p, depth_m, clear_m, spacing, known)
-    return fused[:count].copy()
+    return count + _read(rows[count:], p, depth_m, clear_m, spacing, known)
 
 
-@njit(nogil=True, cache=True, inline="always")
+@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
 def _nearest_around(depth_m: np.ndarray, v: int, u: int) -> float:
     """The least of nine pixels, so that one without a reading (0) vetoes."""
     nearest = math.inf
@@ -68,7 +69,7 @@ def _nearest_around(depth_m: np.ndarray, v: int, u: int) -> float:
     return nearest
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def _read(
     out: np.ndarray,
     p: Projection,
@@ -107,14 +108,14 @@ def _read(
     return count
 
 
-@njit(nogil=True, cache=True, inline="always")
+@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
 def _gap(depth: float, before: float, after: float, limit: float) -> float:
     """The step in depth between neighbours on a slope. At an edge it is 0, or silhouettes would swell."""
     a, b = abs(before - depth), abs(after - depth)
     return min(a, b) if a < limit and b < limit else 0.0
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def _runs(depth_m: np.ndarray, step: float) -> np.ndarray:
     """For each reading, how many pixels of its row lie unbroken on its surface. 0 where there is none."""
     runs = np.zeros(depth_m.shape, np.int32)

@@ -19,7 +19,7 @@ class SphereTree:
     """
 
     def __init__(self, spheres: np.ndarray) -> None:
-        """`spheres` is (n, 4) float32: centre and radius."""
+        """`spheres` is float32, and each row starts with a centre and a radius."""
         order = np.sort(_keys(spheres)) & ((1 << _ROW_BITS) - 1)
         self._spheres, self._boxes = _build(spheres, order)
 

@@ -1,0 +1,93 @@
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from nextview_models.errors import InvalidInput
+from nextview_server.cli import build_app
+from PIL import Image
+from typer.testing import CliRunner
+
+from tests.server.recordings import scan
+
+RGBD = Path(__file__).parents[4] / "shared/data/rgbd"
+BOX = ["--box", *scan.LOW, *scan.HIGH]
+
+
+@pytest.fixture
+def run(address, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, server=("--address", address)):
+        words = ["plan", "--candidates", 128, *server, *words]
+        result = CliRunner().invoke(build_app(), list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout) if "--json" in words else result.stdout
+
+    return run
+
+
+@pytest.fixture
+def tum(tmp_path):
+    return scan.write_tum(tmp_path / "scan")
+
+
+def positions(plan):
+    return np.array([view["position_m"] for view in plan["views"]])
+
+
+def test_a_recording_alone_gives_views_a_picture_and_a_box_to_reuse(run, tum):
+    text = run(tum, server=())
+    assert [line[0] for line in text.splitlines() if "%" in line and line[0].isdigit()] == list("12345")
+    colours = np.asarray(Image.open("nextview-plan.png").convert("RGB")).reshape(-1, 3)
+    assert (colours == (0xE8, 0x34, 0x0C)).all(1).sum() > 100  # missing surface
+    flags = shlex.split(text.partition("Suggested target:")[2].splitlines()[0])
+    np.testing.assert_allclose(run(tum, "--json", *flags)["target"]["center"], scan.CENTER, atol=0.04)
+
+
+def test_the_best_view_is_of_the_unseen_side(run, tum):
+    plan = run(tum, "--json", *BOX)
+    seen_from = scan.POSES[:, :3, 3].mean(0) - scan.CENTER
+    assert (positions(plan)[0] - scan.CENTER)[:2] @ seen_from[:2] < 0
+    assert len(np.unique(positions(plan), axis=0)) == 5
+
+
+def test_views_keep_their_clearance_and_their_step(run, tum):
+    plan = run(tum, "--json", *BOX, "--clearance", 0.5, "--max-step", 1.5, "--horizon", 2, "--check-paths")
+    assert (positions(plan)[:, 2] > 0.48).all()
+    assert (np.linalg.norm(positions(plan) - scan.POSES[-1, :3, 3], axis=1) <= 1.501).all()
+    assert "blocked" not in {view["straight_move"] for view in plan["views"]}
+
+
+@pytest.mark.parametrize("write", [scan.write_arkit, scan.write_colmap])
+def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
+    plan = run(write(tmp_path), "--json")
+    assert plan["up"][1] > 0.99
+    assert (positions(plan)[:, 1] > 0.2).all()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--box", *scan.HIGH, *scan.LOW], "low corner"),
+        (["--frames", "3"], "START:STOP"),
+        (["--frames", "9:"], "no usable frame"),
+        (["--up", "sky"], "--up"),
+        (["--picture", "missing/plan.png"], "--picture"),
+        ([*BOX, "--clearance", 9], "128 within clearance"),
+    ],
+)
+def test_bad_flags_are_named(run, tum, words, message):
+    with pytest.raises(InvalidInput, match=message):
+        run(tum, *words)
+
+
+@pytest.mark.skipif(not RGBD.is_dir(), reason="the public recordings are not in ../shared/data")
+def test_the_chairs_unseen_back_wins(run):
+    poses = [
+        json.loads(p.read_text())["cameraPoseARFrame"] for p in (RGBD / "arkit_chair").glob("frame_*.json")
+    ]
+    plan = run(RGBD / "arkit_chair", "--json", "--max-frames", 20)
+    seen_from = np.reshape(poses, (-1, 4, 4))[:, :3, 3].mean(0) - plan["target"]["center"]
+    assert (positions(plan)[0] - plan["target"]["center"])[::2] @ seen_from[::2] < 0
