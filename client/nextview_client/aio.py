@@ -40,7 +40,7 @@ class ServerInfo:
 
 
 class AsyncClient:
-    """One connection to a server. `timeout_s` is each call's deadline, retries and replays included."""
+    """As Client, with every call awaited. What it opens takes `await` or `async with`."""
 
     _transport_type = Transport
 
@@ -69,28 +69,26 @@ class AsyncClient:
             "GetServerInfo", nextview_pb2.Empty(), self._transport.deadline(timeout_s)
         )
         values = {field.name: getattr(reply, field.name) for field in fields(ServerInfo)}
-        return ServerInfo(**values | {"limits": dict(sorted(reply.limits.items()))})
+        values["limits"] = dict(sorted(reply.limits.items()))
+        return ServerInfo(**values)
 
-    async def open_scene(
+    def open_scene(
         self, up: ArrayLike | None = None, *, check_conventions: bool = True, timeout_s: float | None = None
     ) -> AsyncScene:
         """A new, empty scene. `up` is the world's direction against gravity, +Z by default."""
-        scene = AsyncScene(self._transport, world_message(up, check_conventions))
-        return await scene._open(self._transport.deadline(timeout_s))
+        return AsyncScene(
+            self._transport, self._transport.deadline(timeout_s), world_message(up, check_conventions)
+        )
 
-    async def attach_scene(self, id: str, *, timeout_s: float | None = None) -> AsyncScene:
+    def attach_scene(self, id: str, *, timeout_s: float | None = None) -> AsyncScene:
         """The scene that another process opened. Closing this handle leaves the scene open."""
         if not (expect("id", id, str).isascii() and id.isprintable()):
             raise InvalidRequest("id: this is not the id of a scene")
-        return await AsyncScene(self._transport, planning_pb2.World(), id)._open(
-            self._transport.deadline(timeout_s)
-        )
+        return AsyncScene(self._transport, self._transport.deadline(timeout_s), planning_pb2.World(), id)
 
-    async def open_keyframes(
-        self, *, centered: bool = False, timeout_s: float | None = None
-    ) -> AsyncKeyframes:
+    def open_keyframes(self, *, centered: bool = False, timeout_s: float | None = None) -> AsyncKeyframes:
         """A new, empty keyframe set, to add to and cull again and again."""
-        return await AsyncKeyframes(self._transport, centered)._open(self._transport.deadline(timeout_s))
+        return AsyncKeyframes(self._transport, self._transport.deadline(timeout_s), centered)
 
     async def score_candidates(
         self,

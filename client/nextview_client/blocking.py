@@ -6,39 +6,38 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from nextview_client.aio import DEFAULT_ADDRESS, AsyncClient
 from nextview_client.keyframes import AsyncKeyframes
-from nextview_client.replay import Replayed
+from nextview_client.replay import Handle, Replayed
 from nextview_client.scene import AsyncScene
 from nextview_client.transport import BlockingTransport, Tls
 
 P = ParamSpec("P")
 T = TypeVar("T")
-U = TypeVar("U")
+
+
+def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        return finished.value
+    raise RuntimeError(f"{coroutine} awaited something other than its transport")
 
 
 def _blocking(
     method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Any, P], T]:
-    @functools.wraps(method)
     def run(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            method(self._inner, *args, **kwargs).send(None)
-        except StopIteration as finished:
-            return finished.value
-        raise RuntimeError(f"{method.__name__} awaited something other than its transport")
+        return _finish(method(self._inner, *args, **kwargs))
 
-    return run
+    return functools.update_wrapper(run, method)
 
 
 def _opening(
-    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]], handle: Callable[[T], U]
-) -> Callable[Concatenate[Any, P], U]:
-    open_inner = _blocking(method)
+    method: Callable[Concatenate[Any, P], Handle], wrap: Callable[[Handle], T]
+) -> Callable[Concatenate[Any, P], T]:
+    def run(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return wrap(_finish(method(self._inner, *args, **kwargs).__aenter__()))
 
-    @functools.wraps(method)
-    def run(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> U:
-        return handle(open_inner(self, *args, **kwargs))
-
-    return run
+    return functools.update_wrapper(run, method)
 
 
 class _Closing:

@@ -34,7 +34,7 @@ class Overloaded(NextviewError):
 
 
 class Unavailable(NextviewError, ConnectionError):
-    """The server could not be reached before the deadline."""
+    """The server could not be reached in time, or needs a restart."""
 
     status = "UNAVAILABLE"
 

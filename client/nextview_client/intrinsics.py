@@ -47,7 +47,8 @@ class Intrinsics:
         ):
             if not (focal > 0 and _NARROWEST_TANGENT < length / 2 / focal < _WIDEST_TANGENT):
                 raise InvalidRequest(
-                    f"camera.f{axis}: {focal:g} is no focal length for a {size} image. It is positive, and in pixels"
+                    f"camera.f{axis}: {focal:g} is no focal length for a {size} image. "
+                    "It is positive, and in pixels"
                 )
             if not abs(centre - length / 2) / focal < _WIDEST_TANGENT:
                 raise InvalidRequest(f"camera.c{axis}: {centre:g} is nowhere near the {size} image")

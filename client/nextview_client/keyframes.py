@@ -24,8 +24,8 @@ _REPLAY_BATCH = 1024
 class AsyncKeyframes(Replayed):
     """Made by `open_keyframes`. Methods take one keyframe (an id and its features), or lists of both."""
 
-    def __init__(self, transport: Transport, centered: bool) -> None:
-        super().__init__(transport)
+    def __init__(self, transport: Transport, opening_deadline: float, centered: bool) -> None:
+        super().__init__(transport, opening_deadline)
         self._centered, self._mean, self._by_landmarks = bool(centered), b"", False
         self._features: dict[int, np.ndarray] = {}
         self._culled: set[int] = set()
@@ -70,7 +70,7 @@ class AsyncKeyframes(Replayed):
         landmarks: Iterable[Any] | None = None,
         timeout_s: float | None = None,
     ) -> Any:
-        """The share of a new frame that the alive keyframes leave unexplained: a float, or an array for a list."""
+        """How much of a new frame the alive keyframes leave unexplained, 0 to 1. A list gives an array."""
         given: Any = descriptors if landmarks is None else landmarks
         given = list(given) if isinstance(given, Iterable) else None
         single = given is not None and (
@@ -92,10 +92,6 @@ class AsyncKeyframes(Replayed):
             return read_report(reply)
 
         return await self._edit(lambda: Call("CullHistory", request), log, self._deadline(timeout_s))
-
-    async def _open(self, deadline: float) -> "AsyncKeyframes":
-        await self._transport.call("OpenKeyframes", self._replay_calls()[0].request, deadline, self.id)
-        return self
 
     async def _store(
         self, action: Any, ids: Any, descriptors: Any, landmarks: Any, timeout_s: float | None

@@ -8,16 +8,16 @@ often it is retried, and one whose call raised is undone by the next call.
 import secrets
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from types import TracebackType
 from typing import Any, TypeVar
 
 from nextview_client.errors import DeadlineExceeded, InvalidRequest, NextviewError, NotFound
 from nextview_client.transport import RETRY_PAUSE_S, Transport
 
 T = TypeVar("T")
+Handle = TypeVar("Handle", bound="Replayed")
 
 _BATCH_BYTES = 1 << 20
 _CLOSE_TIMEOUT_S = 1.0
@@ -35,20 +35,25 @@ class Call:
 
 
 class Replayed:
-    """Safe to share between threads or tasks. Edits take turns; reads run beside them."""
+    """Opened by `await` or `async with`, and safe to share. Edits take turns; reads run beside them."""
 
-    def __init__(self, transport: Transport, id: str | None = None) -> None:
+    def __init__(self, transport: Transport, opening_deadline: float, id: str | None = None) -> None:
+        self._opening_deadline: float | None = opening_deadline
         self.id = secrets.token_urlsafe(24) if id is None else id
         self._transport, self._lock, self._closed = transport, transport.new_lock(), False
         self._writer_id, self._edits = secrets.randbits(64), 0
         self._backlog: deque[Call] = deque()
 
-    async def __aenter__(self: T) -> T:
+    def __await__(self: Handle) -> Generator[Any, None, Handle]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self: Handle) -> Handle:
+        if self._opening_deadline is not None:
+            await self._open(self._opening_deadline)
+            self._opening_deadline = None
         return self
 
-    async def __aexit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
     async def close(self) -> None:
@@ -58,6 +63,10 @@ class Replayed:
             with suppress(NextviewError):
                 deadline = time.monotonic() + _CLOSE_TIMEOUT_S
                 await self._transport.call(call.method, call.request, deadline, self.id)
+
+    async def _open(self, deadline: float) -> None:
+        opening = self._replay_calls()[0]
+        await self._transport.call(opening.method, opening.request, deadline, self.id)
 
     def _closing_call(self) -> Call | None:
         raise NotImplementedError
@@ -102,9 +111,8 @@ class Replayed:
             try:
                 # A replay that a deadline cut short goes on from where it stopped.
                 while self._backlog:
-                    await self._transport.call(
-                        self._backlog[0].method, self._backlog[0].request, deadline, self.id
-                    )
+                    step = self._backlog[0]
+                    await self._transport.call(step.method, step.request, deadline, self.id)
                     self._backlog.popleft()
                 return await self._send(call, deadline)
             except NotFound:
@@ -118,7 +126,7 @@ class Replayed:
 
     async def _send(self, call: Call, deadline: float) -> Any:
         if self._closed:
-            raise InvalidRequest(f"this {type(self).__name__.removeprefix('Async').lower()} handle is closed")
+            raise InvalidRequest("this scene or keyframe set has been closed")
         if self._is_writer():
             call.writer.id, call.writer.edits = self._writer_id, self._edits
         return await self._transport.call(call.method, call.request, deadline, self.id)

@@ -34,12 +34,15 @@ class Observed:
 class AsyncScene(Replayed):
     """Made by `open_scene` or `attach_scene`. Whoever knows its `id` can use the scene."""
 
-    def __init__(self, transport: Transport, world: pb.World, attach_to: str | None = None) -> None:
-        super().__init__(transport, attach_to)
+    def __init__(
+        self, transport: Transport, opening_deadline: float, world: pb.World, attach_to: str | None = None
+    ) -> None:
+        super().__init__(transport, opening_deadline, attach_to)
         self.revision = 0  # the newest that this handle has heard of
         self._world, self._attached, self._observes = world, attach_to is not None, False
         self._log: dict[int, pb.Observation] = {}
         self._logged_revision = 0
+        self._dropped_span: list[int] = []
         # A second process numbers its observations far from the first one's.
         self._next_id = (1 + secrets.randbits(29)) << 32 if self._attached else 0
 
@@ -106,7 +109,7 @@ class AsyncScene(Replayed):
         timeout_s: float | None = None,
         **options: "Unpack[ScoringOptions]",
     ) -> Scores:
-        """How much each of the (N, 4, 4) world-from-camera poses would improve the target. True in `mask` is usable."""
+        """How much each of the (N, 4, 4) poses would improve the target. True in `mask` means usable."""
         request = score_request(target, poses, mask, options)
         request.scene_id = self.id
         return await self._score(Call("ScoreCandidates", request), timeout_s)
@@ -141,14 +144,12 @@ class AsyncScene(Replayed):
         deadline = self._transport.deadline(timeout_s, CULL_TIMEOUT_S)
         return await self._edit(lambda: self._call("CullHistory", request), log, deadline)
 
-    async def _open(self, deadline: float) -> "AsyncScene":
-        if self._attached:
-            request = pb.DescribeSceneRequest(scene_id=self.id)
-            state = await self._transport.call("DescribeScene", request, deadline, self.id)
-            self._world, self.revision = state.world, state.revision
-        else:
-            await self._transport.call("OpenScene", self._replay_calls()[0].request, deadline, self.id)
-        return self
+    async def _open(self, deadline: float) -> None:
+        if not self._attached:
+            return await super()._open(deadline)
+        request = pb.DescribeSceneRequest(scene_id=self.id)
+        state = await self._transport.call("DescribeScene", request, deadline, self.id)
+        self._world, self.revision = state.world, state.revision
 
     async def _score(self, call: Call, timeout_s: float | None) -> Scores:
         scores = read_scores(await self._read(call, self._transport.deadline(timeout_s)))
@@ -185,7 +186,7 @@ class AsyncScene(Replayed):
         """Keeps the log to what the scene holds, so that the scene's budget bounds it."""
         self.revision = self._logged_revision = state.revision
         if state.HasField("contents"):
-            poses = _poses_by_id(state.contents)
+            poses, self._dropped_span = _poses_by_id(state.contents), state.dropped_span[:]
             self._log = {id: observation for id, observation in self._log.items() if id in poses}
             for id, observation in self._log.items():
                 pose = poses[id].ravel().tolist()
@@ -201,6 +202,7 @@ class AsyncScene(Replayed):
         opening = pb.OpenSceneRequest(
             scene_id=self.id, world=self._world, replay_edits=len(batches), revision=self.revision
         )
+        opening.dropped_span.extend(self._dropped_span)
         edits = (pb.ObserveRequest(scene_id=self.id, observations=batch) for batch in batches)
         return [Call("OpenScene", opening), *(Call("Observe", request) for request in edits)]
 

@@ -22,15 +22,13 @@ from nextview_client.v1.nextview_pb2_grpc import NextViewStub
 ROUTING_HEADER = "nextview-scene"
 RETRY_PAUSE_S = 0.05
 DEFAULT_TIMEOUT_S = 30.0
+_FIRST_CONTACT_S = 10.0  # long enough for a server to start, and short enough for a mistyped address
 
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),  # http_proxy would capture a server on the robot's own network
     ("grpc.enable_retries", 0),
-    (
-        "grpc.use_local_subchannel_pool",
-        1,
-    ),  # the server is fair to each connection, so each client has its own
+    ("grpc.use_local_subchannel_pool", 1),  # a connection of its own, as the server is fair to each
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.keepalive_time_ms", 20_000),
@@ -69,7 +67,7 @@ class Transport:
             self._channel = self._grpc.insecure_channel(address, _OPTIONS)
         else:
             self._channel = self._grpc.secure_channel(address, tls.credentials(), _OPTIONS)
-        self._stub = NextViewStub(self._channel)
+        self._stub, self._patience_s = NextViewStub(self._channel), _FIRST_CONTACT_S
 
     def deadline(self, timeout_s: float | None, default_s: float = DEFAULT_TIMEOUT_S) -> float:
         """When a call that starts now must end, on the monotonic clock."""
@@ -82,25 +80,26 @@ class Transport:
     async def call(
         self, method: str, request: Any | Callable[[], Iterator[Any]], deadline: float, route: str = ""
     ) -> Any:
-        """Every call is safe to repeat, so an unreachable server is tried until the deadline.
+        """Every call is safe to repeat, so an unreachable server is tried again for a while.
 
         For a streaming method, `request` makes the stream.
         """
         headers = (*self._headers, (ROUTING_HEADER, route)) if route else self._headers
-        give_up = min(deadline, time.monotonic() + (self.timeout_s or DEFAULT_TIMEOUT_S))
+        give_up = min(deadline, time.monotonic() + (self.timeout_s or self._patience_s))
         while not self.closed:
             try:
                 payload = request() if callable(request) else request
                 remaining_s = deadline - time.monotonic()
-                return await self._finish(
-                    getattr(self._stub, method)(payload, timeout=remaining_s, metadata=headers)
-                )
+                rpc = getattr(self._stub, method)
+                reply = await self._finish(rpc(payload, timeout=remaining_s, metadata=headers))
+                self._patience_s = DEFAULT_TIMEOUT_S
+                return reply
             except grpc.RpcError as failure:
                 error = errors.from_status(failure.code().name, failure.details() or "")
             if not isinstance(error, errors.Unavailable):
                 raise error
             if time.monotonic() + 2 * RETRY_PAUSE_S > give_up:
-                raise errors.Unavailable(f"no nextview server answers at {self.address}: {error}")
+                raise errors.Unavailable(f"the nextview server at {self.address} is unavailable: {error}")
             await self.pause()
         raise errors.InvalidRequest("the client is closed")
 

@@ -1,4 +1,4 @@
-"""Everything that can be set on a server. Each field is a flag of `nextview serve` and a NEXTVIEW_* variable."""
+"""A server's settings. Each field is a flag of `nextview serve` and a NEXTVIEW_* variable."""
 
 import enum
 import ipaddress

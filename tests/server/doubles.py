@@ -8,7 +8,7 @@ from nextview_models.planning.query import Answer
 
 
 class EchoPlanner:
-    """A row's score depends on its position and on every reading and pose of the scene, and on nothing else."""
+    """A row's score depends on its position and on every reading and pose of the scene."""
 
     info = SimpleNamespace(name="echo", sha256="0" * 64, max_horizon=5, device="cpu")
     cached_bytes = device_bytes = 0

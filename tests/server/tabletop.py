@@ -1,7 +1,7 @@
 """A box on a floor, rendered in closed form."""
 
 import numpy as np
-from nextview_client import Intrinsics, Target, propose_candidates
+from nextview_client import DepthFrame, Intrinsics, Target, propose_candidates
 from nextview_models.mapping.camera import Camera, facing
 
 CAMERA = Intrinsics(width=160, height=120, fx=130.0, fy=130.0, cx=79.5, cy=59.5)
@@ -34,3 +34,12 @@ def render(pose, camera=CAMERA):
 
 def scan(scene, poses):
     return [scene.observe(render(pose), pose, CAMERA) for pose in poses]
+
+
+def frames(poses):
+    return [DepthFrame(render(pose), pose, CAMERA) for pose in poses]
+
+
+def fresh_scores(client, poses):
+    """Of a scene that holds these views and has no past."""
+    return client.score_candidates(TARGET, TABLE, observations=frames(poses)).rri

@@ -122,18 +122,20 @@ class ObserveRequest(_message.Message):
     def __init__(self, scene_id: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
 
 class OpenSceneRequest(_message.Message):
-    __slots__ = ["replay_edits", "revision", "scene_id", "world", "writer"]
+    __slots__ = ["dropped_span", "replay_edits", "revision", "scene_id", "world", "writer"]
+    DROPPED_SPAN_FIELD_NUMBER: _ClassVar[int]
     REPLAY_EDITS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
     WORLD_FIELD_NUMBER: _ClassVar[int]
     WRITER_FIELD_NUMBER: _ClassVar[int]
+    dropped_span: _containers.RepeatedScalarFieldContainer[int]
     replay_edits: int
     revision: int
     scene_id: str
     world: World
     writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., replay_edits: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., replay_edits: _Optional[int] = ..., revision: _Optional[int] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class PointCloud(_message.Message):
     __slots__ = ["points_m"]
@@ -156,16 +158,18 @@ class ReviseSceneRequest(_message.Message):
     def __init__(self, scene_id: _Optional[str] = ..., corrected: _Optional[_Union[ObservationPoses, _Mapping]] = ..., removed_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
 
 class SceneState(_message.Message):
-    __slots__ = ["contents", "dropped_ids", "revision", "world"]
+    __slots__ = ["contents", "dropped_ids", "dropped_span", "revision", "world"]
     CONTENTS_FIELD_NUMBER: _ClassVar[int]
     DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SPAN_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     WORLD_FIELD_NUMBER: _ClassVar[int]
     contents: ObservationPoses
     dropped_ids: _containers.RepeatedScalarFieldContainer[int]
+    dropped_span: _containers.RepeatedScalarFieldContainer[int]
     revision: int
     world: World
-    def __init__(self, revision: _Optional[int] = ..., world: _Optional[_Union[World, _Mapping]] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., contents: _Optional[_Union[ObservationPoses, _Mapping]] = ...) -> None: ...
+    def __init__(self, revision: _Optional[int] = ..., world: _Optional[_Union[World, _Mapping]] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., contents: _Optional[_Union[ObservationPoses, _Mapping]] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class ScoreCandidatesRequest(_message.Message):
     __slots__ = ["camera", "check_paths", "clearance_m", "cost", "explain", "family", "inline_scene", "mask", "max_step_m", "policy", "scene_id", "target", "top_k", "world_from_candidates", "world_from_current", "world_from_reachable", "writer"]

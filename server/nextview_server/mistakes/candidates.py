@@ -49,7 +49,7 @@ def check_candidates(query: Query) -> None:
 
 
 def _is_ordinary(pose: np.ndarray, query: Query) -> bool:
-    """Near the target and facing it. Nearly every call ends here, so this is plain Python, which is quicker."""
+    """Near the target and facing it. Nearly every call ends here, and plain Python is quicker."""
     (_, _, fx, x), (_, _, fy, y), (_, _, fz, z), last = pose.tolist()
     cx, cy, cz = query.target.center.tolist()
     distance = math.hypot(cx - x, cy - y, cz - z)

@@ -54,6 +54,11 @@ def is_natural(poses: np.ndarray, up: np.ndarray) -> np.ndarray:
     return is_upright(poses, up) | (poses[:, :3, 2] @ up < -_STEEP_SINE)
 
 
+def is_varied(poses: np.ndarray) -> bool:
+    """Whether the cameras are turned in at least three clearly different ways."""
+    return len(np.unique(np.round(poses[:, :3, :3] * 2), axis=0)) >= 3
+
+
 def cosines_to(point: np.ndarray, poses: np.ndarray) -> np.ndarray:
     """(n,): of the angle between each optical axis and the way to `point`."""
     offsets = point - poses[:, :3, 3]

@@ -38,8 +38,9 @@ class InfoService:
             device=planner.device,
             max_horizon=planner.max_horizon,
             resident_bytes=self._metrics.resident_bytes(),
-            **{name: read() for name, (_, read) in self._gauges.items()},
         )
+        for name, (_, read) in self._gauges.items():
+            setattr(reply, name, read())
         reply.MergeFrom(self._fixed)
         return reply
 

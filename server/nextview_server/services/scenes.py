@@ -43,6 +43,7 @@ class SceneService:
                     scene.rewrite(
                         {id: held for id, held in scene.contents.items() if held.writer != writer.id}
                     )
+                scene.note_dropped(request.dropped_span)
                 scene.revision = max(scene.revision, request.revision)
                 self._scenes.resize(request.scene_id, scene, scene.nbytes)
         return pb.SceneState(revision=scene.revision)
@@ -124,6 +125,7 @@ def state_message(scene: Scene, request: Any, dropped: Iterable[int] = ()) -> pb
     state = pb.SceneState(revision=scene.revision, dropped_ids=dropped)
     if request.HasField("known_revision") and request.known_revision < scene.rewritten_at:
         state.contents.CopyFrom(_contents_message(scene))
+        state.dropped_span.extend(scene.dropped_span)
     return state
 
 

@@ -38,7 +38,7 @@ class Edge:
         self._in_progress, self._metrics, self._log = in_progress, metrics, log
 
     def handlers(self, *services: object) -> dict[str, grpc.RpcMethodHandler]:
-        """Each RPC goes to the service that has a method of its name in snake case: EvaluateQH to evaluate_qh."""
+        """Each RPC goes to the service with a method of its name: EvaluateQH to evaluate_qh."""
         handlers = {}
         for method in SERVICE.methods:
             name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", method.name).lower()

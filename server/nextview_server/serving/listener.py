@@ -35,7 +35,7 @@ def listen(server: grpc.aio.Server, settings: Settings) -> str:
             port = server.add_secure_port(settings.listen, credentials)
     except RuntimeError:
         raise InvalidInput(
-            f"--listen: cannot listen on {settings.listen}. The port is in use, or the host is not this machine"
+            f"--listen: cannot listen on {settings.listen}. The port is in use, or the host is not ours"
         ) from None
     return f"{settings.listen.rpartition(':')[0]}:{port}"
 

@@ -88,8 +88,9 @@ class Server:
         planner = self._given_planner or await load_planner(self.settings)
         self._scorer = Scorer(planner, self.settings, self.metrics, self._worker_died)
         self._culls = CullQueue(self.metrics, self._worker_died)
-        for queue in (self._scorer.queue, *self._culls.lanes):
-            workers.push_async_callback(queue.close)
+        workers.push_async_callback(self._scorer.queue.close)
+        for lane in self._culls.lanes:
+            workers.push_async_callback(lane.close)
         self.metrics.waiting.labels("scoring").set_function(lambda: self._scorer.queue.waiting)
         self.metrics.waiting.labels("culling").set_function(
             lambda: sum(lane.waiting for lane in self._culls.lanes)

@@ -1,8 +1,8 @@
-"""A scene: its observations by id. An edit is planned on a copy and then committed, so a refusal changes nothing."""
+"""A scene: its observations by id. An edit is planned, then committed, so a refusal changes nothing."""
 
 import asyncio
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from nextview_models.mapping.records import Record
 from nextview_server.state.writers import Writers
 
 _KEPT_SHARE = 0.75
-_REMEMBERED_DROPS = 16_384
+_REMEMBERED_DROPS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ class Scene:
         self.revision = 0
         self.rewritten_at = 0  # the last revision that did more than append
         self.cleared_records = 0  # how many there were when their conventions were last found sound
+        self.dropped_span: list[int] = []  # the lowest and highest id ever dropped
         self.writers, self.lock = Writers(), asyncio.Lock()
         self._dropped: dict[int, int] = {}  # the checksums of thinned observations, should one be retried
 
@@ -76,9 +77,10 @@ class Scene:
 
     def revised(self, world_from_sensors: Mapping[int, np.ndarray], removed: Iterable[int]) -> Contents:
         """An id that the scene itself has thinned out is no mistake of the caller's, and is passed over."""
+        low, high = self.dropped_span or (1, 0)
         for name, ids in (("ids", world_from_sensors), ("remove", removed)):
             for id in ids:
-                if id not in self.contents and id not in self._dropped:
+                if id not in self.contents and not low <= id <= high:
                     raise InvalidRequest(f"{name}: the scene holds no observation with id {id}")
         contents = without(self.contents, removed)
         for id, pose in world_from_sensors.items():
@@ -91,8 +93,13 @@ class Scene:
         self.records += tuple(held.record for held in new.values())
         self.nbytes += size_of(new.values())
 
-    def rewrite(self, contents: Contents, dropped: Iterable[int] = ()) -> None:
+    def note_dropped(self, ids: Iterable[int]) -> None:
+        if ids := [*self.dropped_span, *ids]:
+            self.dropped_span = [min(ids), max(ids)]
+
+    def rewrite(self, contents: Contents, dropped: Collection[int] = ()) -> None:
         """Replaces the contents, less the ids that were `dropped` as redundant."""
+        self.note_dropped(dropped)
         self._dropped.update((id, contents[id].checksum) for id in dropped)
         self._dropped = dict(list(self._dropped.items())[-_REMEMBERED_DROPS:])
         self.contents, self.records, self.nbytes, self.cleared_records = {}, (), 0, 0

@@ -1,4 +1,4 @@
-"""Scenes or keyframe sets by id, until they are closed or idle. Nothing lists the ids, and no message names one."""
+"""Scenes or keyframe sets by id, until closed or idle. Nothing lists the ids, and no message names one."""
 
 import re
 import time

@@ -1,6 +1,6 @@
 """How many edits each writer has made, so that a client learns when its log and the server disagree."""
 
-from nextview_client.errors import InvalidRequest, NotFound
+from nextview_client.errors import InvalidRequest, NotFound, Unavailable
 from nextview_client.v1.planning_pb2 import Writer
 
 _MOST_WRITERS = 4096
@@ -20,7 +20,7 @@ class Writers:
 
     def check_complete(self) -> None:
         if self._replay_ends:
-            raise NotFound("the scene is being replayed by the process that observes it")
+            raise Unavailable("the scene is being replayed by the process that observes it")
 
     def is_replaying(self, writer: Writer) -> bool:
         return writer.id in self._replay_ends

@@ -58,7 +58,8 @@ def _read_depth(image: pb.DepthImage, world_from_camera: np.ndarray, checked: bo
         raise InvalidRequest("depth: uint16 depth has no scale. Set unit_m (0.001 for millimetres)")
     if scaled and not 1e-9 <= image.unit_m <= 1:
         raise InvalidRequest(
-            f"depth_unit_m: {image.unit_m:g} is not the metres in one unit: 0.001 for millimetres, 0.0002 for TUM"
+            f"depth_unit_m: {image.unit_m:g} is not the metres in one unit, "
+            "such as 0.001 for millimetres or 0.0002 for TUM"
         )
     data, dtype = (image.uint16, U16) if image.HasField("uint16") else (image.float32, F32)
     pixels, camera = thin_depth(unpack("depth", data, dtype, (camera.height, camera.width)), camera)

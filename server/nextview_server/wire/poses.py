@@ -96,7 +96,7 @@ def _check_rotation(name: str, x: list[float], y: list[float], z: list[float]) -
     lengths = math.hypot(*x), math.hypot(*y), math.hypot(*z)
     if max(lengths) > 1 + _RIGID_TOLERANCE or min(lengths) < 1 - _RIGID_TOLERANCE:
         raise InvalidRequest(
-            f"{name}: not rigid: the rotation's rows have lengths from {min(lengths):.4g} to {max(lengths):.4g}. "
+            f"{name}: not rigid: the rotation's rows are {min(lengths):.4g} to {max(lengths):.4g} long. "
             "Does it hold a scale, or come from a quaternion that is not of unit length?"
         )
     normal = x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]

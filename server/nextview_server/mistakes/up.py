@@ -1,0 +1,60 @@
+"""A world whose up is not the one that its scene was opened with, judged by the floor in its images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from nextview_models.mapping.box import Box
+
+from nextview_server.mistakes.misreadings import refuse
+
+_PARALLEL_COSINE = 0.95
+_FLOOR_SHARE = 0.12  # of the readings
+
+
+def check_up(poses: np.ndarray, points: Sequence[np.ndarray], up: np.ndarray, target: Box) -> None:
+    """`points` are (h, w, 3) in each camera's frame. Refuses if upright cameras see a floor that is not level."""
+    surfaces = [_surface(seen) for seen in points]
+    frames = np.concatenate([np.full(len(seen), frame) for frame, (seen, _) in enumerate(surfaces)])
+    local_points, local = (np.concatenate(part) for part in zip(*surfaces, strict=True))
+    normals = np.einsum("nab,nb->na", poses[frames, :3, :3], local)
+    # In an upright camera's frame a floor faces up the image and toward the camera, with little to the side.
+    floorlike = (np.abs(local[:, 0]) < 0.3) & (local[:, 1] < -0.45) & (local[:, 2] < 0.3)
+    if floorlike.sum() < max(30, _FLOOR_SHARE * len(normals)):
+        return
+    normal = _commonest(normals[floorlike])
+    floor = floorlike & (normals @ normal > _PARALLEL_COSINE)
+    level = np.abs(normals @ up) > _PARALLEL_COSINE
+    tilted = normal @ up < 0.7 and (level.sum() < 0.5 * floor.sum() or normal @ up < -0.9)
+    if not tilted or floor.mean() < _FLOOR_SHARE:
+        return
+    # A wall beside a rolled camera looks the same, but the target does not stand on it, and few frames agree.
+    frames, local_points = frames[floor], local_points[floor]
+    offsets = (
+        np.einsum("nab,nb->na", poses[frames, :3, :3], local_points) + poses[frames, :3, 3] - target.center
+    )
+    bottom = -0.5 * np.abs(normal @ target.world_from_box) @ target.extents
+    supports = (np.abs(offsets @ normal - bottom) < 0.12 * target.diagonal_m).mean() > 0.1
+    if supports or np.count_nonzero(np.bincount(frames) > 30) >= 3:
+        refuse(
+            f"up: the scene's up is {_rounded(up)}, but the floor in its images faces {_rounded(normal)}. "
+            "Pass that as open_scene's up. ARKit's world has +Y up, and ORB-SLAM's without an IMU is the "
+            "frame of its first camera"
+        )
+
+
+def _surface(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 3) points, and their unit normals on the camera's side."""
+    normals = np.cross(points[2:, 1:-1] - points[:-2, 1:-1], points[1:-1, 2:] - points[1:-1, :-2])
+    lengths, inner = np.linalg.norm(normals, axis=-1), points[1:-1, 1:-1]
+    known = (lengths > 0) & np.isfinite(inner[..., 2])
+    return inner[known], normals[known] / lengths[known, None]
+
+
+def _commonest(normals: np.ndarray) -> np.ndarray:
+    agreeing = normals @ normals[:: len(normals) // 32 + 1].T > _PARALLEL_COSINE
+    total = normals[agreeing[:, agreeing.sum(0).argmax()]].sum(0)
+    return total / np.linalg.norm(total)
+
+
+def _rounded(direction: np.ndarray) -> str:
+    return "(" + ", ".join(f"{round(part, 2) + 0.0:g}" for part in direction.tolist()) + ")"
