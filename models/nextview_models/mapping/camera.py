@@ -25,3 +25,14 @@ class Camera:
         rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
         rays[..., 1] = ((np.arange(self.height) - self.cy) / self.fy)[:, None]
         return rays
+
+
+def facing(position: np.ndarray, aim: np.ndarray) -> np.ndarray:
+    """(N, 4, 4) upright cameras at `position` (N, 3) that look at `aim`, in a frame with +Z up."""
+    forward = aim - position
+    forward /= np.linalg.norm(forward, axis=-1, keepdims=True)
+    azimuth = np.arctan2(forward[:, 1], forward[:, 0])
+    right = np.stack([np.sin(azimuth), -np.cos(azimuth), np.zeros_like(azimuth)], -1)
+    poses = np.tile(np.eye(4), (len(position), 1, 1))
+    poses[:, :3] = np.stack([right, np.cross(forward, right), forward, position], -1)
+    return poses

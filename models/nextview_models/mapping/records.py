@@ -1,7 +1,8 @@
 """An observation, reduced once to small pinhole depth images in its sensor's frame."""
 
+import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import ndimage
@@ -39,11 +40,12 @@ class DepthView:
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """Immutable, and compared by identity: cached maps remember which records they hold."""
+    """Immutable. A cached map remembers the serial numbers of the records that it holds."""
 
     world_from_sensor: np.ndarray  # (4, 4) float64
     views: tuple[DepthView, ...]
     camera: Camera | None  # None for a point cloud
+    serial: int = field(default_factory=itertools.count().__next__, init=False)
 
     @property
     def nbytes(self) -> int:

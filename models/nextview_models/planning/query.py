@@ -12,7 +12,7 @@ from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record
 
 MAX_POLICY_ROWS = 512
-MAX_REACHABLE = 10_000
+MAX_REACHABLE = 2048
 MAX_TOP_K = 64
 
 

@@ -1,0 +1,1 @@
+"""The state encoder, the candidate readout, lookahead and the heads."""

@@ -1,0 +1,46 @@
+"""Each candidate as one vector: support, frustum, directional novelty, history and pose."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from nextview_models.geometry.target_current import descriptor_columns
+from nextview_models.network.anchors import EMBEDDING
+from nextview_models.network.readout import Sight
+from nextview_models.network.state import State
+from nextview_models.network.table import Table
+
+# The first columns have names. Each is a share in [0, 1].
+SUPPORT, FRAMED, NOVELTY, NAMED_COLUMNS = range(4)
+TOKEN_WIDTH = 7 + EMBEDDING + 24 + 3 + 2
+
+
+def candidate_tokens(state: State, table: Table, sight: Sight) -> Tensor:
+    """(B, N, TOKEN_WIDTH)."""
+    context, position = state.context, table.poses[..., 3]
+    support = sight.gain.mean(1)
+    direction = F.normalize(position - context.summary[:, None, 4:7], dim=-1)
+    novelty = 1 - (direction @ context.memory * direction).sum(-1)
+    scalars = [
+        support,
+        sight.framed.mean(1),
+        novelty,
+        sight.unblocked.mean(1),
+        4 * (support - (sight.gain * sight.gain).mean(1)),
+        torch.log(support + 0.01) / 2,
+        torch.linalg.vector_norm(position - table.current[:, None], dim=-1).tanh(),
+    ]
+    frame = table.lattice_from_frame
+    columns, available = descriptor_columns(
+        position @ frame, table.poses[..., 2] @ frame, table.extents, 1e-6
+    )
+    whole = torch.stack([context.summary[:, 0] / 3 + 2, 4 * context.summary[:, 7] - 1], -1)
+    parts = [
+        torch.stack(scalars, -1),
+        sight.gain.transpose(1, 2) @ (state.anchors.embedding / sight.gain.shape[1]),
+        columns.clamp(-4, 4),
+        available,
+        direction,
+        whole[:, None].expand(-1, position.shape[1], -1),
+    ]
+    return torch.cat(parts, -1)

@@ -1,0 +1,1 @@
+"""Procedural scenes, a depth sensor and the oracle. Serving imports nothing from here."""

@@ -1,0 +1,1 @@
+"""Datasets, losses and the training loop. Serving imports nothing from here."""

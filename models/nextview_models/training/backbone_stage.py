@@ -1,0 +1,91 @@
+"""The first stage of training: the backbone, on states that are simulated as it goes."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+from torch.utils.data import DataLoader, Dataset
+
+from nextview_models.mapping.features import Features
+from nextview_models.network.backbone import Backbone
+from nextview_models.network.readout import look
+from nextview_models.training.dense import DenseLoss, Example, Labels, collate, label
+from nextview_models.training.episodes import snapshots
+from nextview_models.training.loop import Stage, fit
+from nextview_models.training.ranking import ranking_figures
+from nextview_models.training.shards import StoredScene
+
+_CHUNK_STEPS = 3
+_VALIDATION_SCENES = 100
+
+
+class _Chunks(Dataset):
+    """Item i is a few steps' batches, and depends only on the seed and i: a resumed run sees the same states."""
+
+    def __init__(self, scenes: Sequence[StoredScene], batch: int, seed: Sequence[int]) -> None:
+        self.scenes, self.batch, self.seed = scenes, batch, seed
+
+    def __getitem__(self, index: int) -> list[tuple[Features[Tensor], Labels, Tensor]]:
+        rng = np.random.default_rng([*self.seed, index])
+        chosen = (self.scenes[rng.integers(len(self.scenes))].load() for _ in itertools.count())
+        states = (label(rng, state) for scene in chosen for state in snapshots(rng, scene))
+        examples = list(itertools.islice(states, _CHUNK_STEPS * self.batch))
+        phases = torch.from_numpy(rng.random((_CHUNK_STEPS, self.batch, 1), np.float32))
+        # Dealt out in turn, so that the states of one scan land in different batches.
+        return [(*collate(examples[i::_CHUNK_STEPS]), phases[i]) for i in range(_CHUNK_STEPS)]
+
+
+def _moved(
+    features: Features[Tensor], labels: Labels, device: torch.device
+) -> tuple[Features[Tensor], Labels]:
+    return Features(*(t.to(device) for t in features)), Labels(*(t.to(device) for t in labels))
+
+
+@torch.no_grad()
+def validate_backbone(
+    backbone: Backbone, scenes: Sequence[StoredScene], device: torch.device
+) -> dict[str, float]:
+    predicted, true = [], []
+    for stored in scenes:
+        rng = np.random.default_rng(stored.number)
+        examples: list[Example] = [label(rng, state) for state in snapshots(rng, stored.load())]
+        features, labels = _moved(*collate(examples), device)
+        predicted.append(look(backbone(features).anchors, labels.poses, labels.frustum).gain.mean(1).cpu())
+        true.append(labels.rri.cpu())
+    return ranking_figures(torch.cat(predicted).numpy(), torch.cat(true).numpy())
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def train_backbone(
+    stage: Stage,
+    backbone: Backbone,
+    training: Sequence[StoredScene],
+    validation: Sequence[StoredScene],
+    batch: int,
+    seed: int,
+    workers: int,
+    on_step: Callable[[int], None],
+) -> None:
+    device, shared = next(backbone.parameters()).device, distributed.is_initialized()
+    chunks = _Chunks(training, batch, (seed, distributed.get_rank() if shared else 0))
+
+    def batches(step: int) -> Iterator[tuple[Features[Tensor], Labels, Tensor]]:
+        indices = range(step // _CHUNK_STEPS, sys.maxsize)
+        loader = DataLoader(chunks, batch_size=None, sampler=indices, num_workers=workers)
+        for features, labels, phase in itertools.islice(
+            itertools.chain.from_iterable(loader), step % _CHUNK_STEPS, None
+        ):
+            yield *_moved(features, labels, device), phase.to(device)
+
+    def validate() -> dict[str, float]:
+        return validate_backbone(backbone, validation[:_VALIDATION_SCENES], device)
+
+    fit(stage, DenseLoss(backbone, _has_fast_bfloat16(device)), batches, validate, on_step, shared)
