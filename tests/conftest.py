@@ -1,6 +1,7 @@
 """One real server for the whole run, and a fresh client for each test."""
 
 import pytest
+
 from nextview_client import Client
 from nextview_server.embedded import local_server
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import uvloop
+
 from nextview_server.serving.scorer import PlannerLike
 from nextview_server.serving.server import Server
 from nextview_server.settings import LogLevel, Settings
@@ -23,7 +25,7 @@ def running_server(planner: PlannerLike | None = None, **settings: Any) -> Itera
     """As local_server, but yields the Server, whose coroutines run on `server.loop`."""
     defaults: dict[str, Any] = {"listen": "127.0.0.1:0", "log_level": LogLevel.WARNING, "drain_s": 1.0}
     server = Server(Settings(**defaults | settings), planner)
-    loop = asyncio.new_event_loop()
+    loop = uvloop.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="nextview-server", daemon=True)
     thread.start()
     try:

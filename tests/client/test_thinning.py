@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from nextview_client import Intrinsics
 from nextview_client.thinning import MAX_CLOUD_POINTS, thin_camera, thin_cloud, thin_depth
 

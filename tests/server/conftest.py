@@ -4,11 +4,11 @@ from contextlib import ExitStack
 
 import grpc
 import pytest
+from tests.server.doubles import EchoPlanner
+
 from nextview_client import Client
 from nextview_client.v1.nextview_pb2_grpc import NextViewStub
 from nextview_server.embedded import running_server
-
-from tests.server.doubles import EchoPlanner
 
 
 @pytest.fixture

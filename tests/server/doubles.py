@@ -4,6 +4,7 @@ import threading
 from types import SimpleNamespace
 
 import numpy as np
+
 from nextview_models.planning.query import Answer
 
 

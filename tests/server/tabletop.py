@@ -1,6 +1,7 @@
 """A box on a floor, rendered in closed form."""
 
 import numpy as np
+
 from nextview_client import DepthFrame, Intrinsics, Target, propose_candidates
 from nextview_models.mapping.camera import Camera, facing
 

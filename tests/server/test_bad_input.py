@@ -5,12 +5,12 @@ from dataclasses import replace
 import grpc
 import numpy as np
 import pytest
+from tests.server.doubles import EchoPlanner
+from tests.server.tabletop import CAMERA, CENTER, SIDES, TABLE, TARGET, render, scan, view
+
 from nextview_client import Client, InvalidRequest, Target
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_server.embedded import local_server
-
-from tests.server.doubles import EchoPlanner
-from tests.server.tabletop import CAMERA, CENTER, SIDES, TABLE, TARGET, render, scan, view
 
 POSE = view(1)
 DEPTH = render(POSE)

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 import pytest
+from tests.server.doubles import EchoPlanner
+from tests.server.probes import is_healthy
+from tests.server.tabletop import fresh_scores, view
+
 from nextview_client import Client, DeadlineExceeded, InvalidRequest, Stop
 from nextview_client.v1 import culling_pb2 as pb
 from nextview_models import culling
 from nextview_server.embedded import local_server
-
-from tests.server.doubles import EchoPlanner
-from tests.server.probes import is_healthy
-from tests.server.tabletop import fresh_scores, view
 
 
 def walk(count, width=32):

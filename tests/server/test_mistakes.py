@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from nextview_client import Client, DepthFrame, InvalidRequest, Target, conventions
-from nextview_server.embedded import local_server
 from scipy.spatial.transform import Rotation
-
 from tests.server.doubles import EchoPlanner
 from tests.server.tabletop import CAMERA, CENTER, SIDES, TABLE, TARGET, frames, render, view
+
+from nextview_client import Client, DepthFrame, InvalidRequest, Target, conventions
+from nextview_server.embedded import local_server
 
 ORBIT = np.array([view(azimuth) for azimuth in (0.3, 1.2, 2.4, 3.9)])
 MISTAKES = {

@@ -6,10 +6,10 @@ import grpc
 import pytest
 from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
-from nextview_client import InvalidRequest
 from prometheus_client.parser import text_string_to_metric_families
-
 from tests.server.tabletop import TABLE, TARGET, scan, view
+
+from nextview_client import InvalidRequest
 
 
 def test_a_scrape_counts_what_was_done(serve, connect):

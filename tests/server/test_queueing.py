@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from nextview_client import DeadlineExceeded, InvalidRequest, NextviewError, Overloaded, Unavailable
-
 from tests.server.probes import is_healthy, metric, wait_until
 from tests.server.tabletop import CAMERA, TABLE, TARGET, frames, scan, view
+
+from nextview_client import DeadlineExceeded, InvalidRequest, NextviewError, Overloaded, Unavailable
 
 
 def ask(client, table=TABLE, **options):

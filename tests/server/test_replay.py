@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tests.server.probes import Relay, metric, wait_until
+from tests.server.tabletop import CAMERA, TABLE, TARGET, frames, fresh_scores, render, scan, view
+
 from nextview_client import AsyncClient, Client, DeadlineExceeded, InvalidRequest, NotFound, Unavailable
 from nextview_client.v1 import culling_pb2
 from nextview_client.v1 import planning_pb2 as pb
-
-from tests.server.probes import Relay, metric, wait_until
-from tests.server.tabletop import CAMERA, TABLE, TARGET, frames, fresh_scores, render, scan, view
 
 POSES = [view(azimuth) for azimuth in np.linspace(0, 6, 40)]
 

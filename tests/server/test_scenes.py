@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tests.server.tabletop import CAMERA, TABLE, TARGET, fresh_scores, render, scan, view
+
 from nextview_client import DepthFrame, Intrinsics, InvalidRequest, NotFound
 from nextview_client.v1 import planning_pb2 as pb
-
-from tests.server.tabletop import CAMERA, TABLE, TARGET, fresh_scores, render, scan, view
 
 POSES = [view(azimuth) for azimuth in np.linspace(0, 5, 6)]
 VGA = Intrinsics(width=640, height=480, fx=520.0, fy=520.0, cx=319.5, cy=239.5)

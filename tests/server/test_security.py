@@ -6,15 +6,16 @@ import subprocess
 import grpc
 import prometheus_client
 import pytest
+from tests.server.probes import is_healthy
+from tests.server.tabletop import TABLE, TARGET, scan, view
+
 from nextview_client import Client, DeadlineExceeded, NotFound, Tls, Unauthenticated, Unavailable
 from nextview_client.transport import ROUTING_HEADER
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.errors import InvalidInput
+from nextview_server.embedded import running_server
 from nextview_server.serving import edge
 from nextview_server.settings import Settings
-
-from tests.server.probes import is_healthy
-from tests.server.tabletop import TABLE, TARGET, scan, view
 
 TOKEN = "correct-horse-battery"
 
@@ -85,12 +86,16 @@ def test_a_scene_cannot_be_given_a_short_id_or_found_by_a_near_one(serve, connec
         connect(server).attach_scene(scene.id[:-1])
 
 
-def test_no_token_or_scene_id_reaches_a_log_or_a_metric(capfd, serve, planner):
+def test_no_token_or_scene_id_reaches_a_log_or_a_metric(capfd, planner):
     def fail(query):
         raise RuntimeError("a fault")
 
-    server, planner.answer_one = serve(token=TOKEN, log_level="debug"), fail
-    with Client(server.address, token=TOKEN) as client, client.open_scene() as scene:
+    planner.answer_one = fail
+    with (
+        running_server(planner, token=TOKEN, log_level="debug") as server,
+        Client(server.address, token=TOKEN) as client,
+    ):
+        scene = client.open_scene()
         scan(scene, [view(0)])
         with pytest.raises(Exception, match="its log has the cause"):
             scene.score_candidates(TARGET, TABLE)

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from nextview_models.planning.query import Query
 
+from nextview_models.planning.query import Query
 from nextview_server.mistakes.misreadings import (
     MILLIMETRES,
     MISREADINGS,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import numpy as np
+
 from nextview_client.errors import InvalidRequest
 
 _LEVEL_SINE = 0.35  # of the roll, 20 degrees

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.records import Record
 from nextview_models.planning.query import Query
-
 from nextview_server.mistakes.misreadings import (
+    INVERTED,
     MILLIMETRES,
     MISREADINGS,
     cosines_to,
@@ -63,7 +64,8 @@ def _check_poses(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) 
     for misreading in MISREADINGS if far else MISREADINGS[:-1]:
         undone = misreading.undo(poses)
         shown = _shows_target(undone, points, query)
-        aimed = cosines_to(center, undone) > _IN_VIEW_COSINE
+        # An inverted camera tends to face the origin, and so may find a target there by chance.
+        aimed = cosines_to(center, undone) > (0.93 if misreading is INVERTED and not varied else 0.7)
         upright = unnatural and (shown & aimed & is_upright(undone, query.up)).mean() > 0.5
         signs = sum(map(bool, (unseen, upright, varied and shown.mean() > 0.8, misreading is MILLIMETRES)))
         if shown.mean() > 0.5 and signs >= 2:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from nextview_models.mapping.box import Box
 
+from nextview_models.mapping.box import Box
 from nextview_server.mistakes.misreadings import refuse
 
 _PARALLEL_COSINE = 0.95
@@ -12,7 +12,7 @@ _FLOOR_SHARE = 0.12  # of the readings
 
 
 def check_up(poses: np.ndarray, points: Sequence[np.ndarray], up: np.ndarray, target: Box) -> None:
-    """`points` are (h, w, 3) in each camera's frame. Refuses if upright cameras see a floor that is not level."""
+    """`points` are (h, w, 3) in each camera's frame. Refuses if upright cameras see a tilted floor."""
     surfaces = [_surface(seen) for seen in points]
     frames = np.concatenate([np.full(len(seen), frame) for frame, (seen, _) in enumerate(surfaces)])
     local_points, local = (np.concatenate(part) for part in zip(*surfaces, strict=True))

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 
 import numpy as np
+
 from nextview_client.errors import DeadlineExceeded, InvalidRequest
 from nextview_client.v1 import culling_pb2 as pb
 from nextview_models.culling import Matrix, cull
 from nextview_models.culling.cancellation import IsCancelled
 from nextview_models.mapping.overlap import overlap_kernel
-
 from nextview_server.services.keyframes import KeyframeService
 from nextview_server.services.scenes import SceneService, state_message
 from nextview_server.serving.batcher import Done

@@ -7,7 +7,6 @@ from nextview_client.intrinsics import MAX_PIXELS
 from nextview_client.v1 import nextview_pb2 as pb
 from nextview_models.culling import MAX_FEATURE_VALUES, MAX_TOTAL_LOSS_VIEWS, MAX_VIEWS
 from nextview_models.planning.query import MAX_POLICY_ROWS, MAX_REACHABLE, MAX_TOP_K
-
 from nextview_server.serving.metrics import Metrics
 from nextview_server.serving.scorer import Scorer
 from nextview_server.settings import MIB, Settings

@@ -10,7 +10,6 @@ from nextview_client.v1 import culling_pb2 as pb
 from nextview_client.v1.nextview_pb2 import Empty
 from nextview_models.culling import LiveKeyframes
 from nextview_models.culling.cancellation import IsCancelled
-
 from nextview_server.serving.batcher import Done
 from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.state.store import Store

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import numpy as np
+
 from nextview_client.codec import F64, pack
 from nextview_client.errors import InvalidRequest
 from nextview_client.thinning import MODEL_PIXELS
 from nextview_client.v1 import nextview_pb2
 from nextview_client.v1 import planning_pb2 as pb
-
 from nextview_server.serving.metrics import Metrics
 from nextview_server.settings import MIB, Settings
 from nextview_server.state.scene import Budget, Held, Scene, size_of, without

@@ -2,7 +2,6 @@
 
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
-
 from nextview_server.mistakes import check_candidates, check_observations
 from nextview_server.services.scenes import SceneService
 from nextview_server.serving.scorer import Scorer

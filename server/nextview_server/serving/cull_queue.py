@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from nextview_models.culling.cancellation import IsCancelled
-
 from nextview_server.serving.batcher import Batcher, Capacity, Done
 from nextview_server.serving.metrics import Metrics
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import grpc
 from google.protobuf import descriptor, message, message_factory
-from nextview_client.errors import InvalidRequest, Unauthenticated
-from nextview_client.v1 import nextview_pb2
 from structlog.typing import FilteringBoundLogger
 
+from nextview_client.errors import InvalidRequest, Unauthenticated
+from nextview_client.v1 import nextview_pb2
 from nextview_server.serving.metrics import Metrics
 from nextview_server.serving.statuses import status_of
 from nextview_server.state.quota import Quota

@@ -1,12 +1,14 @@
 """The gRPC server's socket, transport options and TLS."""
 
+import errno
+import socket
 import ssl
 from pathlib import Path
 
 import grpc
-from nextview_models.errors import InvalidInput
 
-from nextview_server.settings import MIB, Settings
+from nextview_models.errors import InvalidInput
+from nextview_server.settings import MIB, Settings, split_address
 
 _STREAMS_A_CONNECTION = 1024
 
@@ -29,15 +31,25 @@ def listen(server: grpc.aio.Server, settings: Settings) -> str:
     """Binds the port, and returns the address with the port that it got."""
     credentials = _credentials(settings)
     try:
+        _check_free(*split_address("listen", settings.listen))
         if credentials is None:
             port = server.add_insecure_port(settings.listen)
         else:
             port = server.add_secure_port(settings.listen, credentials)
-    except RuntimeError:
-        raise InvalidInput(
-            f"--listen: cannot listen on {settings.listen}. The port is in use, or the host is not ours"
-        ) from None
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or "the port is in use, or the host is not this machine"
+        raise InvalidInput(f"--listen: cannot listen on {settings.listen}: {cause}") from None
     return f"{settings.listen.rpartition(':')[0]}:{port}"
+
+
+def _check_free(host: str, port: int) -> None:
+    """gRPC settles for any one address of a name, so two servers could share a port of `localhost`."""
+    for family, *_, address in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
+        try:
+            socket.create_server(address, family=family).close()
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise OSError(error.errno, "the port is in use") from None
 
 
 def _credentials(settings: Settings) -> grpc.ServerCredentials | None:

@@ -4,6 +4,8 @@ import asyncio
 import gc
 import signal
 
+import uvloop
+
 from nextview_server.serving.scorer import PlannerLike
 from nextview_server.serving.server import Server
 from nextview_server.settings import Settings
@@ -11,7 +13,7 @@ from nextview_server.settings import Settings
 
 def serve(settings: Settings, planner: PlannerLike | None = None) -> None:
     """Returns once the server has drained. Call it from the main thread."""
-    asyncio.run(_run(settings, planner))
+    uvloop.run(_run(settings, planner))
 
 
 async def _run(settings: Settings, planner: PlannerLike | None) -> None:

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from grpc import StatusCode
-from nextview_models.planning.query import Answer, Query
 
+from nextview_models.planning.query import Answer, Query
 from nextview_server.serving.batcher import Batcher, Capacity, Done
 from nextview_server.serving.metrics import Metrics
 from nextview_server.serving.statuses import status_of
@@ -32,7 +33,8 @@ async def load_planner(settings: Settings) -> PlannerLike:
     def load() -> PlannerLike:
         from nextview_models.planning.planner import Planner
 
-        return Planner(settings.checkpoint, settings.device, settings.cache_mb * MIB)
+        checkpoint = Path(settings.checkpoint) if settings.checkpoint else None
+        return Planner(checkpoint, settings.device, settings.cache_mb * MIB)
 
     return await asyncio.to_thread(load)
 

@@ -7,9 +7,9 @@ import grpc
 import prometheus_client
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+
 from nextview_models import culling
 from nextview_models.errors import InvalidInput
-
 from nextview_server.services.culling import CullingService
 from nextview_server.services.info import InfoService
 from nextview_server.services.keyframes import KeyframeService, KeyframeSet

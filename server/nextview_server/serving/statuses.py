@@ -1,8 +1,10 @@
 """The one place where an exception becomes a gRPC status."""
 
+import re
 from dataclasses import dataclass
 
 from grpc import StatusCode
+
 from nextview_client.errors import NextviewError
 from nextview_models.errors import InvalidInput
 
@@ -21,8 +23,8 @@ def status_of(error: Exception) -> Status:
         return Status(StatusCode[error.status], str(error)[:_LONGEST_DETAILS])
     if isinstance(error, InvalidInput):
         return Status(StatusCode.INVALID_ARGUMENT, str(error)[:_LONGEST_DETAILS])
-    # torch's is known by name, as a server around another planner need not import torch.
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+    # torch's are known by their words: on a CPU it raises a plain RuntimeError.
+    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
         return Status(
             StatusCode.RESOURCE_EXHAUSTED, "the server ran out of memory on this call. Send less at once"
         )

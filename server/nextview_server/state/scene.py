@@ -6,10 +6,10 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from nextview_client.errors import InvalidRequest
 from nextview_models.mapping.overlap import redundant_records
 from nextview_models.mapping.records import Record
-
 from nextview_server.state.writers import Writers
 
 _KEPT_SHARE = 0.75

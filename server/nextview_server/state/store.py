@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from nextview_client.errors import InvalidRequest, NotFound
-
 from nextview_server.state.quota import Quota
 
 State = TypeVar("State")

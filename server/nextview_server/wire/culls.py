@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+
 from nextview_client.codec import F32, F64, I64, unpack
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import culling_pb2 as pb

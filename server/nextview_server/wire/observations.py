@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
+
 from nextview_client.codec import F32, U16, unpack
 from nextview_client.errors import InvalidRequest
 from nextview_client.intrinsics import Intrinsics
@@ -12,7 +13,6 @@ from nextview_client.thinning import thin_camera, thin_cloud, thin_depth
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record, cloud_record, depth_record
-
 from nextview_server.state.scene import Held
 from nextview_server.wire.poses import read_pose
 

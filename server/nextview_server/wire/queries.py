@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
+
 from nextview_client.codec import F32, F64, I32, U8, pack, unpack
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record
 from nextview_models.planning.query import MAX_REACHABLE, Answer, Query
-
 from nextview_server.state.scene import Scene
 from nextview_server.wire.observations import read_camera
 from nextview_server.wire.poses import read_pose, read_sound_table, read_table, read_target
