@@ -17,6 +17,7 @@ from nextview_models.culling.ids import as_ids
 from nextview_models.culling.limits import check_size
 from nextview_models.errors import InvalidInput
 
+_HASH_BITS = 16
 _NO_LANDMARK = -1  # how COLMAP and most front ends mark an unmatched keypoint
 
 
@@ -162,8 +163,19 @@ class Landmarks(Features):
         if not all(shape):
             return sparse.csr_array(shape)
         observed, counts = self._observed(), np.array([len(row) for row in self.rows])
-        columns = np.searchsorted(vocabulary, observed)
-        found = np.flatnonzero(vocabulary.take(columns, mode="clip") == observed)
+        # A frame shares few landmarks with a long history: a hash rules most out faster than a search.
+        listed = np.zeros(1 << _HASH_BITS, bool)
+        listed[_hash(vocabulary)] = True
+        likely = np.flatnonzero(listed.take(_hash(observed)))
+        columns = np.searchsorted(vocabulary, observed[likely])
+        matches = vocabulary.take(columns, mode="clip") == observed[likely]
+        found = likely[matches]
         starts = np.searchsorted(found, np.r_[0, counts.cumsum()])
         weights = np.repeat(np.maximum(counts, 1) ** -0.5, np.diff(starts))
-        return sparse.csr_array((weights, columns[found], starts), shape)
+        return sparse.csr_array((weights, columns[matches], starts), shape)
+
+
+def _hash(landmarks: np.ndarray) -> np.ndarray:
+    return (landmarks.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _HASH_BITS)).view(
+        np.int64
+    )

@@ -55,7 +55,7 @@ class LiveKeyframes:
     @property
     def nbytes(self) -> int:
         """What is held between calls."""
-        features = sum(row.nbytes for row in self._views.rows) if self._views else 0
+        features = sum(map(len, self._views.rows)) * self._views.rows[0].itemsize if self._views else 0
         inverse = self._explainers.inverse.nbytes if self._explainers else 0
         return features + inverse + self._cosines.nbytes + len(self._mean)
 
@@ -85,6 +85,7 @@ class LiveKeyframes:
             self._views, self._explainers = self._views.take(stay), None
             self._ids, self._alive = self._ids[stay], self._alive[stay]
             self._cosines.forget(as_ids("ids", ids))
+            self._cosines.shrink(self._ids[self._alive])
 
     def unexplained(self, views: Features, cancelled: IsCancelled = never) -> np.ndarray:
         """The variance of each new view given the alive ones, from 0 to 1. Adds nothing."""
@@ -109,6 +110,7 @@ class LiveKeyframes:
         if len(report.culled):
             self._alive, self._explainers = np.isin(self._ids, report.kept), None
             self._mean = b"" if centre is None else centre.tobytes()
+            self._cosines.shrink(report.kept)
         return report
 
     def _store(self, given: Features, rows: tuple[np.ndarray, ...]) -> None:

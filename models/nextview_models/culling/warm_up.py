@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from nextview_models.culling.features import Descriptors
+from nextview_models.culling.live import LiveKeyframes
 from nextview_models.culling.matrix import Matrix
 from nextview_models.culling.one_shot import cull
 from nextview_models.culling.options import CullOptions
@@ -11,3 +13,6 @@ def warm_up() -> None:
     """Loads the compiled loops, or on a new installation compiles them, which takes seconds."""
     for dtype in (np.float32, np.float64):
         cull(Matrix(np.ones((3, 3), dtype)), CullOptions(keep=2))
+    keyframes = LiveKeyframes()
+    keyframes.add([0], Descriptors.of([[1.0]]))
+    keyframes.cull(CullOptions())

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
 from nextview_models.errors import InvalidInput
 
 _TAUS = [step / 40 for step in range(1, 40)]
@@ -48,7 +49,6 @@ def command(
 ) -> None:
     """Write the ids of the keyframes to keep, and draw them."""
     from nextview_models.culling import CullOptions, cull, kept_against_tau
-
     from nextview_server.keyframe_files import summary
     from nextview_server.keyframe_files.formats import read_keyframes
 

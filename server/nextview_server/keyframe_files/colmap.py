@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+
 from nextview_client.errors import InvalidRequest
 from nextview_models.errors import InvalidInput
-
 from nextview_server.keyframe_files import colmap_binary, colmap_text
 from nextview_server.keyframe_files.colmap_parts import ColmapCamera, ColmapImage, ColmapPoints
 from nextview_server.keyframe_files.names import natural_order

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
 from nextview_client.conventions import from_camera_from_world, from_quaternion
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from nextview_models.culling import Descriptors, Features, Landmarks, Matrix
 from nextview_models.errors import InvalidInput
-
 from nextview_server.keyframe_files.colmap import find_colmap, read_colmap
 from nextview_server.keyframe_files.names import read_lines
 from nextview_server.keyframe_files.tracks import read_tracks
@@ -37,6 +37,8 @@ def read_keyframes(path: Path, metric: str | None = None, descriptors: bool = Fa
         raise InvalidInput("--metric and --descriptors are for .npy files")
     if path.is_dir() or (path.suffix in (".bin", ".txt") and find_colmap(path)):
         model = read_colmap(path)
+        if not len(model.points.track_image):
+            raise InvalidInput(f"{path}: this COLMAP model has no tracks to compare its images by")
         seen = model.seen_by_image()
         names = [model.images[image].name if model.images else str(image) for image in seen]
         return KeyframeFile("COLMAP tracks", names, Landmarks.of(list(seen.values())))

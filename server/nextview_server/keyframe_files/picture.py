@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+
 from nextview_models.culling import CullOptions, CullReport, Features, Matrix
 
 _MOST_PIXELS = 800

@@ -19,6 +19,8 @@ def as_text(report: CullReport) -> str:
     lines.append(f"Kept {len(report.kept):,} and culled {len(report.culled):,}: {_STOPS[report.stop]}.")
     if report.worst_unexplained:
         lines.append(f"The worst culled view is {report.worst_unexplained:.3f} unexplained.")
+    elif report.stop == Stop.BUDGET:
+        lines.append("These views are already sparse. To cull some, raise --tau or give --keep.")
     return "\n".join(lines)
 
 

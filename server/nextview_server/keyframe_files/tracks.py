@@ -10,16 +10,17 @@ from decimal import Decimal
 from pathlib import Path
 
 from nextview_models.errors import InvalidInput
-
 from nextview_server.keyframe_files.names import natural_order, read_lines
 
-_KEYFRAME = re.compile(r"(keyframe|kf|frame|image|view)s?(id|name|index)?")
-_LANDMARK = re.compile(r"(landmark|lm|mappoint|point|point3d|track)s?(id|name|index)?")
+# The plainest first: beside a landmark column, one headed "point" is likely a keypoint's index.
+_KEYFRAME = ("keyframe", "kf", "image", "frame", "view")
+_LANDMARK = ("landmark", "mappoint", "point3d", "lm", "track", "point")
 _SEPARATORS = ",;\t| "
 _TITLE_LINES = 50
 _NO_LANDMARK = ("", "-", "-1", "na", "n/a", "#n/a", "nan", "null", "none")
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?|-?[0-9]\.[0-9]{18}e[+-][0-9]{2}")  # the second is savetxt's
-_ROUNDED = re.compile(r"[0-9][.,][0-9]+[eE]\+[0-9]{2}")
+_NUMBER = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]*)?([eE][+-][0-9]{2})?")
+_SPOILT = re.compile(r"[0-9]([.,][0-9]{1,5})?E\+[1-9][0-9]|#[A-Z/0]+[!?]")  # by a spreadsheet
+_NO_ROW = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*|```.*|(?i:total):?")
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,13 @@ def read_tracks(path: Path) -> dict[str, list[int]]:
     for keyframe, landmark in _observations(path):
         seen[keyframe].append(landmark)
     distinct = dict.fromkeys(landmark for landmarks in seen.values() for landmark in landmarks)
-    numbers = {name: number for number, name in enumerate(distinct) if name.lower() not in _NO_LANDMARK}
+    real = (name for name in distinct if name.lower() not in _NO_LANDMARK)
+    numbers = {name: number for number, name in enumerate(real)}
     if not numbers:
         raise InvalidInput(f"{path}: no keyframe sees a landmark")
     words = [name for name in seen if not _NUMBER.fullmatch(name)]
     if 0 < len(words) <= len(seen) / 2:
-        raise InvalidInput(
-            f"{path}: keyframe {words[0]!r} is no number, as others are; is it a note or a total?"
-        )
+        raise InvalidInput(f"{path}: keyframe {words[0]!r} is not a number, but the others are")
     order = sorted(seen, key=natural_order) if words else sorted(seen, key=Decimal)
     return {name: [numbers[landmark] for landmark in seen[name] if landmark in numbers] for name in order}
 
@@ -56,7 +56,7 @@ def _observations(path: Path) -> Iterator[tuple[str, str]]:
     width, tidy = len(layout.headings), functools.cache(_tidy)
     try:
         for cells in rows:
-            if not any(cells) or cells[0].startswith("#"):
+            if not any(cells) or _NO_ROW.fullmatch(cells[0]):
                 continue
             if len(cells) != width:
                 if any(cells[width:]):
@@ -74,34 +74,44 @@ def _observations(path: Path) -> Iterator[tuple[str, str]]:
 def _tidy(cell: str) -> str:
     """One spelling for each id: 12.0 is 12. A zero-padded name, or a timestamp, stays as it is."""
     cell = cell.strip()
-    if not _NUMBER.fullmatch(cell):
-        if _ROUNDED.fullmatch(cell):
-            raise ValueError(
-                f"{cell} looks like an id that a spreadsheet has rounded; save that column as text"
-            )
+    if _SPOILT.fullmatch(cell):
+        raise ValueError(f"{cell} is no id, but a spreadsheet's rounding or error; save that column as text")
+    if cell.isdecimal() or not _NUMBER.fullmatch(cell):
         return cell
-    return str(int(number)) if "." in cell and (number := Decimal(cell)) == int(number) else cell
+    number = Decimal(cell)
+    return str(int(number)) if number == int(number) else cell
 
 
 def _layout(path: Path, lines: list[str]) -> _Layout:
-    """From the line of headings, or else from the first pair of numbers if only comments are above it."""
+    """From the line of headings, or else from a first row that is a pair."""
     titled = False
     for number, line in enumerate(lines[:_TITLE_LINES]):
+        is_row = bool(line.strip(_SEPARATORS)) and not _NO_ROW.fullmatch(line)
         for separator in _SEPARATORS:
             row = next(csv.reader([line[:4096].lstrip("# ")], delimiter=separator, skipinitialspace=True))
             cells = tuple(cell.strip() for cell in row)
-            words = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
-            keyframes, landmarks = (
-                [i for i, word in enumerate(words) if kind.fullmatch(word)] for kind in (_KEYFRAME, _LANDMARK)
-            )
-            if keyframes and landmarks and _heads(lines[number + 1 :], separator):
-                return _Layout(number + 1, separator, cells, keyframes[0], landmarks[0])
-            if not titled and line[:1] != "#" and len(cells) == 2 and _NUMBER.fullmatch(cells[1]):
+            keyframe, landmark = _column(cells, _KEYFRAME), _column(cells, _LANDMARK)
+            if keyframe is not None and landmark is not None and _heads(lines[number + 1 :], separator):
+                return _Layout(number + 1, separator, cells, keyframe, landmark)
+            if (
+                is_row
+                and not titled
+                and len(cells) > 1
+                and _NUMBER.fullmatch(cells[1])
+                and not any(cells[2:])
+            ):
                 return _Layout(number, separator)
-        titled |= line[:1] not in ("", "#")
+        titled |= is_row
     raise InvalidInput(
         f'{path}: expected columns headed "keyframe" and "landmark", or just those two with no headings'
     )
+
+
+def _column(headings: tuple[str, ...], names: tuple[str, ...]) -> int | None:
+    words = [
+        re.sub(r"s?(id|name|index)?$", "", re.sub(r"[\W_]", "", heading).lower()) for heading in headings
+    ]
+    return next((words.index(name) for name in names if name in words), None)
 
 
 def _heads(below: list[str], separator: str) -> bool:

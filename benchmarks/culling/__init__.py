@@ -1,0 +1,1 @@
+"""How fast culling is (`speed`), and which settings serve best (`advice`)."""

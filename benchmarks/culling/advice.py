@@ -1,0 +1,132 @@
+"""Prints the tables behind the advice in docs/culling.md.
+
+python -m benchmarks.culling.advice [CSV tracks or COLMAP models ...]
+"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from benchmarks.culling import peers
+from benchmarks.culling.sequences import PATHS, incidence, simulate
+from benchmarks.culling.tables import print_table
+from scipy import sparse
+
+from nextview_models.culling import (
+    OBJECTIVES,
+    CullOptions,
+    Descriptors,
+    Landmarks,
+    LiveKeyframes,
+    Matrix,
+    cull,
+)
+from nextview_server.keyframe_files.formats import read_keyframes
+
+_VIEWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    kernel: np.ndarray
+    seen: sparse.csr_array
+    tau: float
+
+    def kept(self, centered: bool = False, **options: object) -> np.ndarray:
+        return cull(Matrix(self.kernel), CullOptions(self.tau, **options), centered=centered).kept
+
+    def worst(self, kept: np.ndarray) -> str:
+        return f"{peers.variances(self.kernel, kept).max():.3f}"
+
+    def worst_and_mean(self, kept: np.ndarray) -> str:
+        return f"{self.worst(kept)} / {np.delete(peers.variances(self.kernel, kept), kept).mean():.3f}"
+
+    def lost(self, kept: np.ndarray) -> str:
+        """The share of landmarks that no kept view sees: a measure that owes nothing to the kernel."""
+        return f"{np.mean(self.seen[kept].sum(0) == 0):.1%}"
+
+
+def load_cases(files: list[str]) -> list[Case]:
+    sequences = {path: simulate(_VIEWS, path) for path in PATHS}
+    cases = [Case(path, each.kernel, incidence(each.landmarks), 0.3) for path, each in sequences.items()]
+    for path in map(Path, files):
+        views = read_keyframes(path).views
+        assert isinstance(views, Landmarks), f"{path} holds no tracks"
+        cases.append(Case(path.stem, views.cosines(views), incidence(list(views.rows)), 0.7))
+    return cases
+
+
+def by_budget(case: Case) -> list[object]:
+    return [len(case.kernel), case.tau, *(len(case.kept(objective=name)) for name in OBJECTIVES)]
+
+
+def by_count(case: Case) -> list[object]:
+    count = len(case.kept())
+    return [count, *(case.worst_and_mean(case.kept(objective=name, keep=count)) for name in OBJECTIVES)]
+
+
+def raw_and_centred(case: Case) -> list[object]:
+    raw = case.kept()
+    centred = case.kept(centered=True, keep=len(raw))
+    return [len(raw), len(case.kept(centered=True)), case.lost(raw), case.lost(centred)]
+
+
+def against_peers(case: Case, count: int, *others: np.ndarray) -> list[object]:
+    choices = [case.kept(objective=name, keep=count) for name in OBJECTIVES[:2]]
+    choices += [peers.every_kth(len(case.kernel), count), peers.farthest_points(case.kernel, count), *others]
+    return [count, *(f"{case.worst(kept)} / {case.lost(kept)}" for kept in choices)]
+
+
+def against_the_rule(case: Case) -> list[object]:
+    kept = peers.ninety_percent_rule(case.seen)
+    return against_peers(case, len(kept), kept)
+
+
+def slack(path: str, lowered: float) -> list[object]:
+    """Culls after each of 1,500 views, the first 300 at tau 0.4, and follows those then over budget."""
+    sequence, live = simulate(1500, path, dimensions=512), LiveKeyframes()
+    kernel, peak = sequence.kernel, np.zeros(0)
+    for view, descriptor in enumerate(sequence.descriptors):
+        live.add([view], Descriptors.of([descriptor]))
+        report = live.cull(CullOptions(0.4 if view < 300 else lowered))
+        if view == 299:
+            before = peers.variances(kernel[:300, :300], report.kept)
+            over = np.flatnonzero(before > lowered)
+            peak = before[over]
+        elif view > 299:
+            now = live.unexplained(Descriptors.of(sequence.descriptors[over]))
+            peak = np.maximum(peak, now)
+    rise = f"{(peak - before[over]).max():+.3f}"
+    return [path, lowered, len(over), rise, f"{before.max():.3f}", f"{peak.max():.3f}", np.sum(now > lowered)]
+
+
+def main(files: list[str]) -> None:
+    cases = load_cases(files)
+    rivals = ["Views", *OBJECTIVES[:2], "Every k-th", "Farthest point"]
+    for title, headings, row in (
+        ("Views kept within a budget", ["Views", "tau", *OBJECTIVES], by_budget),
+        ("Count-driven: worst / mean unexplained", ["Views", *OBJECTIVES], by_count),
+        (
+            "Raw against centred",
+            ["Kept, raw", "Kept, centred", "Lost, raw", "Lost, centred"],
+            raw_and_centred,
+        ),
+        ("At the 90% rule's count: worst / landmarks lost", [*rivals, "90% rule"], against_the_rule),
+        (
+            "At the budget's count: worst / landmarks lost",
+            rivals,
+            lambda case: against_peers(case, len(case.kept())),
+        ),
+    ):
+        print_table(title, ["Sequence", *headings], ([case.name, *row(case)] for case in cases))
+    print_table(
+        "After tau is lowered from 0.4",
+        ["Sequence", "To", "Over budget", "Largest rise", "Worst before", "Worst ever", "Still over"],
+        (slack(path, tau) for path in PATHS for tau in (0.38, 0.3, 0.2)),
+    )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
