@@ -8,8 +8,9 @@ world's up vector when you open the scene.
 from typing import Literal
 
 import numpy as np
-from nextview_client.errors import InvalidRequest
 from numpy.typing import ArrayLike
+
+from nextview_client.errors import InvalidRequest
 
 # The columns of each are OpenCV's right, down and forward in the other system's camera axes.
 _OPENGL_FROM_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])

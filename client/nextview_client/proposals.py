@@ -7,9 +7,10 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
+
 from nextview_client.conventions import from_rotation
 from nextview_client.errors import InvalidRequest
-from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from nextview_client import Intrinsics, Target

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from nextview_client import InvalidRequest, conventions
 from scipy.spatial.transform import Rotation
-
 from tests.golden import pytorch3d
+
+from nextview_client import InvalidRequest, conventions
 
 ROTATIONS = Rotation.random(6, 0)
 POSITIONS = np.random.default_rng(0).normal(size=(6, 3))
@@ -17,7 +17,7 @@ def in_camera(world_from_camera, points):
 @pytest.mark.parametrize("order", ["xyzw", "wxyz"])
 @pytest.mark.parametrize("factor", [1, -1.003])
 def test_quaternions_agree_with_scipy(order, factor):
-    quaternions = factor * ROTATIONS.as_quat(scalar_first=order == "wxyz")
+    quaternions = factor * np.roll(ROTATIONS.as_quat(), int(order == "wxyz"), axis=1)
     np.testing.assert_allclose(
         conventions.from_quaternion(quaternions, POSITIONS, order=order), POSES, atol=1e-12
     )

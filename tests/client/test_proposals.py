@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from nextview_client import Intrinsics, InvalidRequest, Target
 from nextview_client.proposals import propose_candidates
 

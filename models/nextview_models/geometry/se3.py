@@ -7,13 +7,6 @@ from torch import Tensor
 _SMALL = 1e-3
 
 
-def se3_inverse(a_from_b: Tensor) -> Tensor:
-    """b_from_a."""
-    rotation = a_from_b[..., :3, :3].mT
-    top = torch.cat([rotation, -rotation @ a_from_b[..., :3, 3:]], -1)
-    return torch.cat([top, a_from_b[..., 3:, :]], -2)
-
-
 def se3_log(a_from_b: Tensor) -> Tensor:
     """The (..., 6) twist (v, w), in PyTorch3D's order, with exp([[hat(w), v], [0, 0]]) = a_from_b.
 

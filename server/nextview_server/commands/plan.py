@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
 from nextview_models.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def command(
     max_step: Annotated[
         float | None, _flag("Views", "The longest move, in metres.", callback=_positive)
     ] = None,
-    frames: Annotated[str, _flag("Reading", "Which frames, from 0.", metavar="START:STOP[:STEP]")] = ":",
+    frames: Annotated[str, _flag("Reading", "Which frames, from 0.", metavar="START:STOP:STEP")] = ":",
     max_frames: Annotated[int, _flag("Reading", "More than this many are thinned evenly.", min=1)] = 100,
     intrinsics: Annotated[
         tuple[float, float, float, float] | None,
@@ -87,7 +88,9 @@ def command(
     world_frame: Annotated[
         str | None, _flag("Reading", "Bags: the tf frame to plan in; by default the root.")
     ] = None,
-    check_conventions: Annotated[bool, _flag("Reading", "Refuse poses that look mistaken.")] = True,
+    check_conventions: Annotated[
+        bool, _flag("Reading", "Refuse frames, poses or a box that look mistaken.")
+    ] = True,
     picture: Annotated[Path, _flag("Output", "A .png, .pdf or .svg file.")] = Path("nextview-plan.png"),
     json: Annotated[bool, _flag("Output", "Print JSON, not a table.", "--json")] = False,
     address: Annotated[
@@ -102,7 +105,7 @@ def command(
     """Print and draw the best next views of a recorded scan."""
     import numpy as np
 
-    from nextview_server.recordings import flags, report
+    from nextview_server.recordings import agreement, flags, report
     from nextview_server.recordings.formats import read_recording
     from nextview_server.recordings.plan import PlanOptions, plan_views
     from nextview_server.recordings.recording import ReadOptions
@@ -138,6 +141,8 @@ def command(
         ),
     )
     say("\n  ".join([f"Read {len(scan.frames)} of {scan.total} frames ({scan.kind}).", *scan.notes]))
+    if check_conventions:
+        agreement.check_agreement(scan)
     if given_up is not None or (scan.up and up is None):
         world_up = np.array(scan.up) if given_up is None else given_up
     else:
@@ -150,6 +155,8 @@ def command(
     options = PlanOptions(candidates, top_k, clearance, check_paths, horizon, max_step, check_conventions)
     with _connect(address, token, tls_ca, checkpoint) as client:
         plan = plan_views(client, scan, target, world_up, options)
+    if check_conventions:  # after the server's own checks, which can name the cause
+        agreement.check_target_seen(scan, target)
     typer.echo(report.as_json(plan, scan) if json else report.as_text(plan))
 
     from nextview_server.recordings.picture import draw_plan

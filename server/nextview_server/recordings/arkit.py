@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+
 from nextview_client.conventions import from_opengl
 from nextview_client.inputs import DepthFrame
 from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
-
 from nextview_server.keyframe_files.names import natural_order
 from nextview_server.recordings.depth_images import read_depth, read_image
 from nextview_server.recordings.recording import ReadOptions, Recording, depth_frame

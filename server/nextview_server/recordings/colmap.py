@@ -5,7 +5,6 @@ from pathlib import Path
 from nextview_client.inputs import PointCloud
 from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
-
 from nextview_server.keyframe_files.colmap import ColmapCamera, read_colmap
 from nextview_server.recordings.recording import ReadOptions, Recording
 

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from nextview_models.errors import InvalidInput
 from PIL import Image
+
+from nextview_models.errors import InvalidInput
 
 
 def read_image(source: Path | BinaryIO, name: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The flags of `nextview plan` that are more than a number."""
 
 import numpy as np
+
 from nextview_client import Target
 from nextview_client.conventions import from_quaternion
 from nextview_models.errors import InvalidInput

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from nextview_models.errors import InvalidInput
-
 from nextview_server.keyframe_files.colmap import find_colmap
 from nextview_server.recordings.arkit import is_arkit, read_arkit
 from nextview_server.recordings.colmap import read_colmap_recording

@@ -57,10 +57,11 @@ class _Drawing:
         _surface(axes, seen[:, :2], seen[:, 2])
         axes.add_collection(LineCollection(list(project(self.edges)[..., :2]), colors=_BOX, linewidths=1))
         axes.scatter(*_xy(project(self.missing)), s=10, c=_MISSING, linewidths=0, alpha=0.8)
-        axes.set(aspect="equal", xticks=[], yticks=[], title="The target from view 1")
+        axes.set_aspect("equal", adjustable="datalim")
+        axes.set(xticks=[], yticks=[], title="The target from view 1")
 
     def by_direction(self, axes: Axes) -> None:
-        axes.plot(*_degrees(self.path).T, ".", c=_PATH, ms=4)
+        axes.plot(*_degrees(self.path).T, "s", c=_PATH, ms=5, mec="white", mew=0.6, zorder=3.5)
         self._candidates(axes, _degrees(self.candidates))
         axes.set(xlim=(-185, 185), xticks=range(-180, 181, 90), title="By direction from the target")
         axes.set(xlabel="azimuth, degrees", ylabel="elevation, degrees")
@@ -91,7 +92,7 @@ def draw_plan(plan: Plan, recording: Recording, path: Path) -> None:
     figure.suptitle(
         f"{len(recording.frames)} frames leave an error of about {plan.scores.error_m * 1000:.1f} mm"
     )
-    figure.savefig(path, dpi=110)
+    figure.savefig(path, dpi=110, bbox_inches="tight")
 
 
 def _surface(axes: Axes, places: np.ndarray, nearness: np.ndarray) -> None:

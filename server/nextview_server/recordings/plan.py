@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+
 from nextview_client import Client, Reason, Scores, Target
 from nextview_client.inputs import DepthFrame
 from nextview_client.proposals import propose_candidates
 from nextview_models.errors import InvalidInput
-
 from nextview_server.recordings.recording import Recording
 
 _CLEARANCE = 0.1  # of the box's diagonal

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+
 from nextview_client import conventions
 from nextview_client.inputs import DepthFrame, PointCloud
 from nextview_client.intrinsics import Intrinsics
@@ -67,11 +69,14 @@ class Recording:
             [f.world_from_camera if isinstance(f, DepthFrame) else f.world_from_sensor for f in self.frames]
         )
 
+    @cached_property
+    def _clouds(self) -> list[np.ndarray]:
+        return [_points(frame) for frame in self.frames]
+
     def sensor_points(self, at_most: int) -> list[np.ndarray]:
         """Each frame's readings as (n, 3) in its sensor's frame, about `at_most` in all."""
         rng, share = np.random.default_rng(0), max(at_most // len(self.frames), 1)
-        clouds = map(_points, self.frames)
-        return [c[rng.choice(len(c), min(share, len(c)), replace=False)] for c in clouds]
+        return [c if len(c) <= share else c[rng.choice(len(c), share, replace=False)] for c in self._clouds]
 
     def world_points(self, at_most: int) -> list[np.ndarray]:
         pairs = zip(self.sensor_points(at_most), self.world_from_sensors, strict=True)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 
 import numpy as np
-from nextview_client import Target
 from scipy.spatial.transform import Rotation
 
+from nextview_client import Target
 from nextview_server.recordings.plan import Plan, masked_rows
 from nextview_server.recordings.recording import Recording
 

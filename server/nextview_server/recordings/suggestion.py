@@ -1,11 +1,11 @@
 """A box around the thing that a recording kept in the middle of its images."""
 
 import numpy as np
-from nextview_client.inputs import Target
-from nextview_models.errors import InvalidInput
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from nextview_client.inputs import Target
+from nextview_models.errors import InvalidInput
 from nextview_server.recordings.recording import Recording
 from nextview_server.recordings.upright import world_from_level
 
@@ -35,16 +35,18 @@ def suggest_target(recording: Recording, up: np.ndarray) -> Target:
     body, cut = _free_body(solid, cells[faced])
     own = points[body[tuple(cells.T)]]
     if len(own) < _FEWEST_POINTS:
-        raise InvalidInput("no object stands out in the middle of the images. Give --box")
+        raise InvalidInput(
+            "no object stands out in the middle of the images. Check --up and --axes, or give --box"
+        )
 
     turn, low, high = _tightest(own - focus)
     if body[..., cut].any():
         low[2] -= 1.5 * cell_m  # down to its support, which the cut cleared by about that much
-    extents = high - low
-    margin = 2 * _MARGIN * np.linalg.norm(extents)
-    return Target(
-        level @ (focus + turn @ (low + high) / 2), extents + margin * np.array([1, 1, 0.5]), level @ turn
-    )
+    extents = high - low + 2 * _MARGIN * np.linalg.norm(high - low) * np.array([1, 1, 0.5])
+    # Of the 24 ways to name the box's axes, the one nearest the world's, so that its corners read naturally.
+    namings = Rotation.create_group("O").as_matrix()
+    naming = namings[np.trace(level @ turn @ namings, axis1=1, axis2=2).argmax()]
+    return Target(level @ (focus + turn @ (low + high) / 2), extents @ np.abs(naming), level @ turn @ naming)
 
 
 def _points(recording: Recording, level: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

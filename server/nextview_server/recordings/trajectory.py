@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+
 from nextview_client.conventions import from_quaternion, from_rotation
 from nextview_models.errors import InvalidInput
-from scipy.spatial.transform import Rotation
 
 _SAME_TIME_S = 0.02
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import numpy as np
+
 from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
-
 from nextview_server.recordings.depth_images import read_depth
 from nextview_server.recordings.recording import Z_UP, ReadOptions, Recording, depth_frame
 from nextview_server.recordings.trajectory import matched

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+
 from nextview_client.errors import InvalidRequest
 from nextview_models.errors import InvalidInput
-
 from nextview_server.recordings.trajectory import Trajectory
 
 _POSE_COLUMNS = ["x", "y", "z", "qx", "qy", "qz", "qw"]

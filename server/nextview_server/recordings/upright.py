@@ -1,8 +1,9 @@
 """Which way is up in a recording's world."""
 
 import numpy as np
-from nextview_models.errors import InvalidInput
 from scipy.spatial.transform import Rotation
+
+from nextview_models.errors import InvalidInput
 
 _LEAST_TURN = 0.015  # the variance of a heading that sweeps about 25 degrees
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from nextview_models.geometry.bearing import horizontal_bearing
 from scipy.spatial.transform import Rotation
+
+from nextview_models.geometry.bearing import horizontal_bearing
 
 UP = np.array([0.0, 0, 1])
 FACING_MINUS_X = np.array([[0.0, 0, -1], [1, 0, 0], [0, -1, 0]])

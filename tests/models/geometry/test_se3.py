@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from nextview_models.geometry.rotation_6d import rotation_from_6d, rotation_to_6d
-from nextview_models.geometry.se3 import se3_inverse, se3_log
 from scipy.linalg import expm
-
 from tests.golden import pytorch3d
+
+from nextview_models.geometry.rotation_6d import rotation_from_6d, rotation_to_6d
+from nextview_models.geometry.se3 import se3_log
 
 ANGLES = [0, 1e-12, 1e-6, 1e-3, 0.063, 0.064, 1, 3, np.pi - 1e-4, np.pi - 1e-9]
 
@@ -54,7 +54,7 @@ def test_log_gradient_equals_finite_differences(angle):
 
 
 def test_inverse_negates_the_log():
-    np.testing.assert_allclose(se3_log(se3_inverse(exp(twists(2)))), -twists(2), atol=1e-12)
+    np.testing.assert_allclose(se3_log(exp(twists(2)).inverse()), -twists(2), atol=1e-12)
 
 
 @pytest.mark.parametrize("batch", [(), (0,), (2, 3)])

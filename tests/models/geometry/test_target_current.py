@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
+
 from nextview_models.errors import InvalidInput
 from nextview_models.geometry.frame import build_target_current_frame
 from nextview_models.geometry.target_current import (
@@ -10,7 +12,6 @@ from nextview_models.geometry.target_current import (
     TargetCurrentGeometryEncoderConfig,
     descriptor_columns,
 )
-from scipy.spatial.transform import Rotation
 
 encode = TargetCurrentGeometryEncoder()
 

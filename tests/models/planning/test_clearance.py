@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
+
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import cloud_record, depth_record
 from nextview_models.planning.clearance import ObstacleMap, check_obstacles
 from nextview_models.planning.clearance.tree import SphereTree
-from scipy.spatial.transform import Rotation
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
 RAYS = CAMERA.rays().astype(np.float64)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from nextview_models.errors import InvalidInput
-from nextview_server.cli import build_app
 from PIL import Image
+from tests.server.recordings import scan
 from typer.testing import CliRunner
 
-from tests.server.recordings import scan
+from nextview_models.errors import InvalidInput
+from nextview_server.cli import build_app
 
 RGBD = Path(__file__).parents[4] / "shared/data/rgbd"
 BOX = ["--box", *scan.LOW, *scan.HIGH]
@@ -73,6 +73,9 @@ def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
         (["--box", *scan.HIGH, *scan.LOW], "low corner"),
         (["--frames", "3"], "START:STOP"),
         (["--frames", "9:"], "no usable frame"),
+        ([*BOX, "--axes", "ros"], "do not show one scene"),
+        ([*BOX, "--depth-unit", 0.001], "--depth-unit"),
+        (["--box", 1, 2, 5, 2, 3, 6], "holds no reading"),
         (["--up", "sky"], "--up"),
         (["--picture", "missing/plan.png"], "--picture"),
         ([*BOX, "--clearance", 9], "128 within clearance"),
@@ -81,6 +84,10 @@ def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
 def test_bad_flags_are_named(run, tum, words, message):
     with pytest.raises(InvalidInput, match=message):
         run(tum, *words)
+
+
+def test_an_unseen_target_is_planned_for_on_request(run, tum):
+    assert len(run(tum, "--json", "--box", 1, 2, 5, 2, 3, 6, "--no-check-conventions")["views"]) == 5
 
 
 @pytest.mark.skipif(not RGBD.is_dir(), reason="the public recordings are not in ../shared/data")

@@ -3,15 +3,15 @@ import struct
 
 import numpy as np
 import pytest
-from nextview_models.errors import InvalidInput
-from nextview_server.recordings.formats import read_recording
-from nextview_server.recordings.recording import ReadOptions
 from PIL import Image
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.spatial.transform import Rotation
-
 from tests.server.recordings import scan
+
+from nextview_models.errors import InvalidInput
+from nextview_server.recordings.formats import read_recording
+from nextview_server.recordings.recording import ReadOptions
 
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 ROS1.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))

@@ -2,13 +2,13 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
+from tests.server.recordings import scan
+
 from nextview_models.errors import InvalidInput
 from nextview_server.recordings.formats import read_recording
 from nextview_server.recordings.recording import ReadOptions
 from nextview_server.recordings.trajectory import Trajectory
-from PIL import Image
-
-from tests.server.recordings import scan
 
 
 @pytest.fixture

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tests.server.recordings import scan
+
 from nextview_models.errors import InvalidInput
 from nextview_server.recordings.formats import read_recording
 from nextview_server.recordings.recording import ReadOptions
 from nextview_server.recordings.suggestion import suggest_target
 from nextview_server.recordings.upright import estimate_up
-
-from tests.server.recordings import scan
 
 RGBD = Path(__file__).parents[4] / "shared/data/rgbd"
 

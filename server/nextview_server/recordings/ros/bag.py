@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nextview_client.inputs import DepthFrame, PointCloud
-from nextview_client.intrinsics import Intrinsics
-from nextview_client.thinning import thin_cloud
-from nextview_models.errors import InvalidInput
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.typesys import Stores, get_typestore
 
+from nextview_client.inputs import DepthFrame, PointCloud
+from nextview_client.intrinsics import Intrinsics
+from nextview_client.thinning import thin_cloud
+from nextview_models.errors import InvalidInput
 from nextview_server.recordings.recording import Z_UP, ReadOptions, Recording, depth_frame
 from nextview_server.recordings.ros import messages
 from nextview_server.recordings.ros.topics import Topics, pick

@@ -5,9 +5,9 @@ import struct
 from typing import Any
 
 import numpy as np
+
 from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
-
 from nextview_server.recordings.depth_images import read_depth
 
 IMAGE = "sensor_msgs/msg/Image"

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from nextview_models.errors import InvalidInput
 from rosbags.highlevel import AnyReader
+
+from nextview_models.errors import InvalidInput
 
 
 class Topics:

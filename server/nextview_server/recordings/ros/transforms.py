@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from nextview_models.errors import InvalidInput
 
+from nextview_models.errors import InvalidInput
 from nextview_server.recordings.recording import ReadOptions
 from nextview_server.recordings.ros.messages import frame_name, time_s
 from nextview_server.recordings.ros.topics import Topics, pick
