@@ -7,19 +7,46 @@ Fortran reads a row-major matrix as its transpose: its lower triangle is our upp
 
 import ctypes
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numba.extending import get_cython_function_address
 
+from nextview_models.culling import threads
+
+_LEAST_SHARE = 6e6  # multiplications that are worth waking a thread for
+
 
 def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
     """rows += sign * (factor^T factor)[:m], on and above the diagonal, for shapes (m, n) and (b, n)."""
     (m, n), b = rows.shape, len(factor)
+
+    def update(band: slice) -> None:
+        top, end = band.start, band.stop
+        if end > top:
+            _call("dsyrk", b"L", b"N", end - top, b, sign, factor[:, top:], 1.0, rows[band, top:])
+        if n > end > top:
+            beyond = factor[:, end:]
+            _call(
+                "dgemm",
+                b"N",
+                b"T",
+                n - end,
+                end - top,
+                b,
+                sign,
+                beyond,
+                factor[:, top:],
+                1.0,
+                rows[band, end:],
+            )
+
     if m and b:
-        _call("dsyrk", b"L", b"N", m, b, sign, factor, 1.0, rows)
-        if n > m:
-            _call("dgemm", b"N", b"T", n - m, m, b, sign, factor[:, m:], factor, 1.0, rows[:, m:])
+        area = m * (n - m / 2)
+        shares = min(threads.CORES, 1 + int(area * b / _LEAST_SHARE))
+        tops = [round(n - math.sqrt(n * n - 2 * area * share / shares)) for share in range(shares)]
+        threads.share_out(update, list(map(slice, tops, [*tops[1:], m])))
 
 
 def premultiply(lower: np.ndarray, rows: np.ndarray) -> None:

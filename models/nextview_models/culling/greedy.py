@@ -12,6 +12,7 @@ from nextview_models.culling.options import OBJECTIVES, CullOptions
 from nextview_models.culling.report import CullReport, Stop
 from nextview_models.culling.state import State
 from nextview_models.culling.sweep import Swept
+from nextview_models.culling.threads import serial_blas
 
 _BLOCK = 48
 
@@ -74,6 +75,7 @@ class Greedy:
         stop = min(limits, key=limits.__getitem__)
         return limits[stop], stop
 
+    @serial_blas()
     def _cull(self, state: State, tau: float, most: int, cancelled: IsCancelled) -> np.ndarray:
         log, objective = np.empty((most, 4)), OBJECTIVES.index(self.options.objective)
         for block in blocks(most, _BLOCK, cancelled):

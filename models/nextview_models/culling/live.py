@@ -15,6 +15,7 @@ from nextview_models.culling.limits import check_size
 from nextview_models.culling.options import CullOptions
 from nextview_models.culling.report import CullReport
 from nextview_models.culling.sweep import sweep
+from nextview_models.culling.threads import serial_blas
 from nextview_models.errors import InvalidInput
 
 
@@ -87,6 +88,7 @@ class LiveKeyframes:
             self._cosines.forget(as_ids("ids", ids))
             self._cosines.shrink(self._ids[self._alive])
 
+    @serial_blas()
     def unexplained(self, views: Features, cancelled: IsCancelled = never) -> np.ndarray:
         """The variance of each new view given the alive ones, from 0 to 1. Adds nothing."""
         if not self._views:
@@ -98,6 +100,7 @@ class LiveKeyframes:
             Centring.of_features(views, alive.centre).apply(shared, alive.centring)
         return np.clip(1 - np.einsum("fa,fa->f", shared @ alive.inverse, shared), 0, 1)
 
+    @serial_blas()
     def cull(self, options: CullOptions, cancelled: IsCancelled = never) -> CullReport:
         greedy = Greedy.prepare(options, self._ids, self._alive)
         rows, centre = np.zeros((0, 0)), None

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from nextview_models.culling import blas
 from nextview_models.culling.cancellation import IsCancelled, blocks
+from nextview_models.culling.threads import serial_blas
 
 JITTER = 1e-6
 _BLOCK = 64
@@ -36,6 +37,7 @@ class Swept:
         return -(upper + np.triu(upper, 1).T)
 
 
+@serial_blas()
 def sweep(rows: np.ndarray, cancelled: IsCancelled, jitter: float = JITTER) -> Swept:
     """Sweeps the (A, n) rows of a unit-diagonal kernel in place, in A^3 + 2 A^2 H operations.
 

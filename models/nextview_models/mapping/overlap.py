@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nextview_models.culling import CullOptions, Matrix, cull
+from nextview_models.culling.threads import serial_blas
 from nextview_models.mapping.records import DepthView, Record
 
 _READINGS = 300  # about this many a view
@@ -25,6 +26,7 @@ _SHIFTS = (_RANDOM.permuted(np.tile(np.arange(_GRIDS), (7, 1)), axis=1).T[..., N
 _MULTIPLIERS = _RANDOM.integers(1 << 63, size=(_GRIDS, 7, 1)) * 2 + 1
 
 
+@serial_blas()
 def overlap_kernel(records: Sequence[Record]) -> np.ndarray:
     """(n, n) float64 with a unit diagonal. Records that saw no surface are alike, and unlike all others."""
     features = np.zeros((len(records), 1 + (1 << _BUCKET_BITS)))
