@@ -36,17 +36,19 @@ class Greedy:
         return len(self.candidates)
 
     def run(self, swept: Swept, cancelled: IsCancelled, repairs: Sequence[str] = ()) -> CullReport:
-        """Uses `swept` up."""
-        most, stop = self._most()
-        state = State.start(swept, self.candidates, _BLOCK)
-        views, unique, score, worst = self._cull(state, self.options.budget, most, cancelled).T
+        """Uses the rows of `swept` up, and leaves its diagonal as it is after the culls."""
+        (most, stop), tau = self._most(), self.options.budget
+        # Unique information only rises, so a view that is over budget now needs no row.
+        state = State.start(swept, self.candidates & (-1 / swept.diagonal[: self.alive] <= tau), _BLOCK)
+        views, unique, score, worst = self._cull(state, tau, most, cancelled).T
+        swept.diagonal[state.views] = state.diagonal.copy()
         return CullReport(
             culled=self.ids[views.astype(int)],
             unique_information=unique,
             score=score,
             worst_after=worst,
-            kept=self.ids[np.sort(state.views[state.diagonal < 0])],
-            worst_unexplained=float(state.diagonal.max(initial=0)),
+            kept=self.ids[swept.diagonal < 0],
+            worst_unexplained=float(swept.diagonal.max(initial=0)),
             stop=stop if len(views) == most else Stop.BUDGET,
             repairs=tuple(repairs),
         )

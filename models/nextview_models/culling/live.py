@@ -10,13 +10,16 @@ from nextview_models.culling.centring import Centring, centre_of
 from nextview_models.culling.cosine_cache import CosineCache
 from nextview_models.culling.features import Features
 from nextview_models.culling.greedy import Greedy
-from nextview_models.culling.ids import as_ids, distinct_ids, named
+from nextview_models.culling.ids import distinct_ids, named
 from nextview_models.culling.limits import check_size
 from nextview_models.culling.options import CullOptions
 from nextview_models.culling.report import CullReport
+from nextview_models.culling.resume import can_resume, resume
 from nextview_models.culling.sweep import sweep
 from nextview_models.culling.threads import serial_blas
 from nextview_models.errors import InvalidInput
+
+_RESUMES_IN_A_ROW = 100  # then a whole sweep, so that rounding cannot pile up
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,15 @@ class _Explainers:
 class LiveKeyframes:
     """Culled views stay as history, and can veto, until they are removed. For one thread at a time.
 
-    Every cull solves afresh from the cosines, so rounding does not pile up over a long run, and a state
-    that was rebuilt answers as the original would.
+    All else follows from the views, the history and the mean, so a rebuilt state answers as the original.
     """
 
     def __init__(self, centered: bool = False, mean: bytes = b"") -> None:
         """`mean` is that of the state which is being rebuilt."""
         self._centered, self._mean = centered, mean
         self._ids, self._alive = np.zeros(0, np.int64), np.zeros(0, bool)
+        self._diagonal = np.zeros(0)  # as the last cull left it; NaN where that no longer holds
+        self._resumed = 0
         self._views: Features | None = None
         self._cosines = CosineCache()
         self._explainers: _Explainers | None = None
@@ -69,23 +73,25 @@ class LiveKeyframes:
         if len(new):
             self._store(views, (self._views.rows if self._views else ()) + views.rows)
             self._ids, self._alive = np.r_[self._ids, new], np.r_[self._alive, alive]
+            self._diagonal = np.r_[self._diagonal, np.full(len(new), np.nan)]
 
     def update(self, ids: ArrayLike, views: Features) -> None:
         """Replaces the features of known views, alive or culled."""
         changed = distinct_ids(ids, len(views))
-        named("ids", changed, self._ids)
+        rows = named("ids", changed, self._ids)
         if self._views:
             new = dict(zip(changed.tolist(), views.rows, strict=True))
             self._store(views, tuple(map(new.get, self._ids.tolist(), self._views.rows)))
-            self._cosines.forget(changed)
+            self._forget(rows)
 
     def remove(self, ids: ArrayLike) -> None:
         """Forgets views altogether: they no longer explain others, and no longer veto."""
-        stay = np.flatnonzero(~named("ids", ids, self._ids))
+        rows = named("ids", ids, self._ids)
         if self._views:
+            self._forget(rows)
+            stay = np.flatnonzero(~rows)
             self._views, self._explainers = self._views.take(stay), None
-            self._ids, self._alive = self._ids[stay], self._alive[stay]
-            self._cosines.forget(as_ids("ids", ids))
+            self._ids, self._alive, self._diagonal = self._ids[stay], self._alive[stay], self._diagonal[stay]
             self._cosines.shrink(self._ids[self._alive])
 
     @serial_blas()
@@ -109,12 +115,23 @@ class LiveKeyframes:
             if (centre := self._centre(self._views)) is not None:
                 centring = Centring.of_features(self._views, centre)[greedy.order]
                 centring[: greedy.alive].apply(rows, centring)
-        report = greedy.run(sweep(rows, cancelled), cancelled)
+        before = self._diagonal[greedy.order]
+        resumes = self._resumed < _RESUMES_IN_A_ROW and can_resume(before, greedy.alive)
+        swept = resume(rows, before, options.budget, cancelled) if resumes else sweep(rows, cancelled)
+        report = greedy.run(swept, cancelled)
         if len(report.culled):
             self._alive, self._explainers = np.isin(self._ids, report.kept), None
             self._mean = b"" if centre is None else centre.tobytes()
             self._cosines.shrink(report.kept)
+        self._resumed = self._resumed + 1 if resumes else 0
+        if self._mean or not self._centered:
+            self._diagonal[greedy.order] = swept.diagonal
         return report
+
+    def _forget(self, rows: np.ndarray) -> None:
+        self._cosines.forget(self._ids[rows])
+        explained_others = (self._diagonal[rows] < 0).any()
+        self._diagonal[slice(None) if explained_others else rows] = np.nan
 
     def _store(self, given: Features, rows: tuple[np.ndarray, ...]) -> None:
         if self._views:

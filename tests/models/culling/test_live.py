@@ -71,6 +71,18 @@ def test_any_mix_of_edits_gives_what_one_call_with_the_history_would(kind, seed)
                 np.testing.assert_allclose(live.unexplained(views(unused[:2], kind)), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("dimensions", [16, 256])
+def test_rounding_does_not_pile_up_over_many_steps_with_repeated_frames(dimensions):
+    x = Descriptors.of(SEQUENCE.descriptors[:130, :dimensions].repeat(3, axis=0))
+    live, kernel = LiveKeyframes(), x.cosines(x)
+    for end in range(2, len(x) + 1, 2):
+        live.add([end - 2, end - 1], x.take(np.array([end - 2, end - 1])))
+        report = live.cull(CullOptions(0.2, min_keyframes=20))
+        assert report.worst_unexplained == pytest.approx(
+            variances(kernel[:end, :end], report.kept).max(), abs=1e-7
+        )
+
+
 def test_a_lowered_tau_holds_for_new_culls_and_raises_old_ones_by_the_slack_at_most():
     live, kernel = LiveKeyframes(), SEQUENCE.kernel
     live.add(range(100), views(range(100)))
