@@ -1,0 +1,1 @@
+"""A checkpoint beside classical planners and the oracle, on simulated scenes."""

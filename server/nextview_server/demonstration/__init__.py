@@ -1,0 +1,1 @@
+"""What `nextview demo` does: a simulated scan through gRPC, beside ray casting."""
