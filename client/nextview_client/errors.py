@@ -55,6 +55,9 @@ def from_status(status: str, details: str) -> NextviewError:
     # gRPC itself refuses an oversized message with the status of overload, but sending it again cannot help.
     if status == Overloaded.status and "larger than max" in details:
         return InvalidRequest(f"the request is over the server's limit on message size: {details}")
+    # A server that is stopping cancels the calls that it has not yet begun.
+    if status == "CANCELLED":
+        return Unavailable(details)
     if status in _BY_STATUS:
         return _BY_STATUS[status](details)
     return NextviewError(f"{status}: {details}")

@@ -8,6 +8,7 @@ from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
 
 MAX_PIXELS = 1 << 24
+FARTHEST_READING_M = 1e9  # some drivers write the largest float for infinity
 _WIDEST_TANGENT = 12.0  # 85 degrees from the optical axis
 _NARROWEST_TANGENT = 1e-4
 
@@ -26,13 +27,13 @@ class Intrinsics:
     max_depth_m: float = math.inf  # a farther reading is free space
 
     def __post_init__(self) -> None:
-        if self.max_depth_m is None:
+        if self.max_depth_m is None or as_number("camera.max_depth_m", self.max_depth_m) > FARTHEST_READING_M:
             object.__setattr__(self, "max_depth_m", math.inf)
         for name, value in vars(self).items():
             convert = as_count if name in ("width", "height") else as_number
             object.__setattr__(self, name, convert(f"camera.{name}", value))
         self._check_image()
-        if not 0 <= self.min_depth_m < self.max_depth_m:
+        if not 0 <= self.min_depth_m < min(self.max_depth_m, FARTHEST_READING_M):
             raise InvalidRequest(
                 f"camera: min_depth_m {self.min_depth_m:g} and max_depth_m {self.max_depth_m:g} are no range"
             )

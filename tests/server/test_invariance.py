@@ -96,11 +96,14 @@ def test_q_with_one_move_left_is_rri(scene):
 
 
 def test_a_millimetre_of_jitter_barely_moves_the_scores_of_a_camera_straight_above(client):
+    def above(offset):
+        return conventions.from_rotation(np.diag([1, -1, -1]), CENTER + np.array([*offset, 1]))
+
     def scores_from(offset):
-        above = conventions.from_rotation(np.diag([1, -1, -1]), CENTER + np.array([*offset, 1]))
         with client.open_scene() as scene:
-            scan(scene, [SEEN[0], above])
-            return values(scene, [above, *TABLE])
+            scan(scene, SEEN[:1])
+            scene.observe(render(above((0, 0))), above(offset), CAMERA)
+            return values(scene, [above(offset), *TABLE])
 
     still = scores_from((0, 0))
     for offset in ((0.001, 0), (-0.001, 0), (0, 0.001)):

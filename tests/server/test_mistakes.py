@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 from tests.server.doubles import EchoPlanner
 from tests.server.tabletop import CAMERA, CENTER, SIDES, TABLE, TARGET, frames, render, view
 
-from nextview_client import Client, DepthFrame, InvalidRequest, Target, conventions
+from nextview_client import Client, DepthFrame, InvalidRequest, PointCloud, Target, conventions
+from nextview_models.mapping.camera import Camera
 from nextview_server.embedded import local_server
 
 ORBIT = np.array([view(azimuth) for azimuth in (0.3, 1.2, 2.4, 3.9)])
@@ -61,6 +62,21 @@ def test_a_world_whose_up_is_not_z_is_named_until_up_is_given(ask, moved, count)
     with pytest.raises(InvalidRequest, match=r"^up: .* floor"):
         ask(seen, target, moved @ TABLE)
     assert ask(seen, target, moved @ TABLE, up=moved[:3, 2]).valid.all()
+
+
+def test_a_monocular_slams_sparse_landmarks_show_its_mistakes_too(ask):
+    def landmarks(pose):
+        points = (Camera(**vars(CAMERA)).rays() * render(pose)[..., None]).reshape(-1, 3)
+        return np.random.default_rng(0).choice(points, 400)
+
+    moved = np.linalg.inv(ORBIT[0])
+    target, table = Target(moved[:3] @ [*CENTER, 1], TARGET.extents, moved[:3, :3]), moved @ TABLE
+    seen = [PointCloud(landmarks(pose), moved @ pose) for pose in ORBIT]
+    with pytest.raises(InvalidRequest, match=r"^up: .* upright about \(0, -0.88, -0.48\)"):
+        ask(seen, target, table, camera=CAMERA)
+    assert ask(seen, target, table, camera=CAMERA, up=moved[:3, 2]).valid.all()
+    with pytest.raises(InvalidRequest, match=r"^world_from_camera: .* inverted"):
+        ask([PointCloud(landmarks(pose), np.linalg.inv(pose)) for pose in ORBIT], camera=CAMERA)
 
 
 def test_sound_scenes_are_answered_however_the_camera_is_turned(ask):

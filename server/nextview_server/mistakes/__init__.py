@@ -5,6 +5,6 @@ Being unusual is never enough: the target may be unseen, and the camera may be r
 """
 
 from nextview_server.mistakes.candidates import check_candidates
-from nextview_server.mistakes.observations import check_observations
+from nextview_server.mistakes.observations import check_observations, check_target
 
-__all__ = ["check_candidates", "check_observations"]
+__all__ = ["check_candidates", "check_observations", "check_target"]

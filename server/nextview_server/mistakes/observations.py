@@ -1,10 +1,9 @@
-"""A scene's poses, its up direction or its target in the wrong convention, judged by its depth images."""
+"""A scene's poses, its up direction or its target in the wrong convention, judged by what its cameras saw."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from nextview_models.mapping.box import Box
 from nextview_models.mapping.records import Record
 from nextview_models.planning.query import Query
 from nextview_server.mistakes.misreadings import (
@@ -17,7 +16,7 @@ from nextview_server.mistakes.misreadings import (
     is_varied,
     refuse,
 )
-from nextview_server.mistakes.up import check_up
+from nextview_server.mistakes.up import check_first_camera_world, check_up
 
 _FRAMES = 6
 _STRIDE = 4
@@ -27,13 +26,12 @@ _LARGEST_SIDE_M = 30.0  # the smallest target, in millimetres
 
 
 def check_observations(query: Query) -> None:
-    images = [record for record in query.records if record.camera is not None]
+    images = [record for record in query.records if _is_camera(record)]
     records = images[:: -(len(images) // (_FRAMES + 1) + 1)]
     if not records:
         return
     poses = np.array([record.world_from_sensor for record in records])
     natural = is_natural(poses, query.up)
-    _check_target_unit(query.target, poses)
     near = np.linalg.norm(poses[:, :3, 3] - query.target.center, axis=1) < 100 * query.target.diagonal_m
     if (natural & near & (cosines_to(query.target.center, poses) > _IN_VIEW_COSINE)).mean() > 0.5:
         return
@@ -41,16 +39,19 @@ def check_observations(query: Query) -> None:
     _check_poses(poses, points, query)
     if natural.mean() <= 0.5:
         check_up(poses, points, query.up, query.target)
+        check_first_camera_world(images[0].world_from_sensor, poses, query.up)
 
 
-def _check_target_unit(target: Box, poses: np.ndarray) -> None:
-    if target.extents.max() >= _LARGEST_SIDE_M:
-        shrunk = Box(target.center / 1000, target.extents / 1000, target.world_from_box)
-        distances = np.linalg.norm(poses[:, :3, 3] - shrunk.center, axis=1)
-        if np.median(distances) < 50 * shrunk.diagonal_m:
-            refuse(
-                f"target: its longest side is {target.extents.max():g} m, as if the box were in millimetres"
-            )
+def check_target(query: Query) -> None:
+    if (side := max(query.target.extents.tolist())) >= _LARGEST_SIDE_M:
+        distance_m = np.linalg.norm(query.world_from_current[:3, 3] - query.target.center / 1000)
+        if distance_m < 20 * query.target.diagonal_m / 1000:
+            refuse(f"target: its longest side is {side:g} m, as if the box were in millimetres")
+
+
+def _is_camera(record: Record) -> bool:
+    """A depth image, or a cloud that lies ahead along z, as a visual SLAM's landmarks do."""
+    return len(record.views) == 1 and record.views[0].sensor_from_camera[2, 2] == 1
 
 
 def _check_poses(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) -> None:
@@ -88,6 +89,7 @@ def _shows_target(poses: np.ndarray, points: Sequence[np.ndarray], query: Query)
 def _points(record: Record) -> np.ndarray:
     """(h, w, 3) in the camera's frame, NaN where there is no reading."""
     view = record.views[0]
-    depth = view.depth_m[::_STRIDE, ::_STRIDE].astype(np.float64)
+    stride = _STRIDE if view.spacing_px == 1 else 1
+    depth = view.depth_m[::stride, ::stride].astype(np.float64)
     depth[~((depth > 0) & (depth < np.inf))] = np.nan
-    return view.camera.rays()[::_STRIDE, ::_STRIDE] * depth[..., None]
+    return view.camera.rays()[::stride, ::stride] * depth[..., None]

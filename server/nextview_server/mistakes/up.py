@@ -35,11 +35,24 @@ def check_up(poses: np.ndarray, points: Sequence[np.ndarray], up: np.ndarray, ta
     bottom = -0.5 * np.abs(normal @ target.world_from_box) @ target.extents
     supports = (np.abs(offsets @ normal - bottom) < 0.12 * target.diagonal_m).mean() > 0.1
     if supports or np.count_nonzero(np.bincount(frames) > 30) >= 3:
-        refuse(
-            f"up: the scene's up is {_rounded(up)}, but the floor in its images faces {_rounded(normal)}. "
-            "Pass that as open_scene's up. ARKit's world has +Y up, and ORB-SLAM's without an IMU is the "
-            "frame of its first camera"
-        )
+        _refuse_up(up, "the floor in its images faces", normal)
+
+
+def check_first_camera_world(first_pose: np.ndarray, poses: np.ndarray, up: np.ndarray) -> None:
+    """For landmarks too sparse to show a floor: upright cameras turn about the true up."""
+    if len(poses) < 3 or not np.allclose(first_pose, np.eye(4), atol=0.02):
+        return
+    _, spreads, axes = np.linalg.svd(poses[:, :3, 0] / len(poses) ** 0.5)
+    axis = axes[2] * np.sign(-poses[:, :3, 1].sum(0) @ axes[2])
+    if spreads[1] > 0.2 and spreads[2] < 0.1 and axis @ up < 0.7:
+        _refuse_up(up, "its first pose is the identity, and its cameras are upright about", axis)
+
+
+def _refuse_up(up: np.ndarray, evidence: str, found: np.ndarray) -> None:
+    refuse(
+        f"up: the scene's up is {_rounded(up)}, but {evidence} {_rounded(found)}. Pass that as open_scene's "
+        "up. ARKit's world has +Y up, and ORB-SLAM's without an IMU is the frame of its first camera"
+    )
 
 
 def _surface(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,8 @@ from nextview_server.serving.batcher import Done
 from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.serving.metrics import Metrics
 from nextview_server.state.quota import Quota
-from nextview_server.wire.culls import data_bytes, read_ids, read_options, read_views, report_message
+from nextview_server.wire.culls import data_bytes, read_options, read_views, report_message
+from nextview_server.wire.ids import read_ids
 
 _STALLED_UPLOAD_S = 60.0
 

@@ -14,7 +14,8 @@ from nextview_server.serving.batcher import Done
 from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.state.store import Store
 from nextview_server.state.writers import Writers
-from nextview_server.wire.culls import data_bytes, read_features, read_ids, read_options, report_message
+from nextview_server.wire.culls import data_bytes, read_features, read_options, report_message
+from nextview_server.wire.ids import read_ids
 
 T = TypeVar("T")
 

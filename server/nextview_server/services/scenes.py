@@ -16,10 +16,9 @@ from nextview_server.serving.metrics import Metrics
 from nextview_server.settings import MIB, Settings
 from nextview_server.state.scene import Budget, Held, Scene, size_of, without
 from nextview_server.state.store import Store
+from nextview_server.wire.ids import MAX_IDS, read_ids
 from nextview_server.wire.observations import read_observations
 from nextview_server.wire.poses import read_sound_table, read_up
-
-_MOST_CORRECTIONS = 100_000
 
 
 class SceneService:
@@ -43,7 +42,7 @@ class SceneService:
                     scene.rewrite(
                         {id: held for id, held in scene.contents.items() if held.writer != writer.id}
                     )
-                scene.note_dropped(request.dropped_span)
+                scene.note_dropped(request.dropped_span[:2])
                 scene.revision = max(scene.revision, request.revision)
                 self._scenes.resize(request.scene_id, scene, scene.nbytes)
         return pb.SceneState(revision=scene.revision)
@@ -69,16 +68,14 @@ class SceneService:
         return state_message(scene, request, dropped)
 
     async def revise_scene(self, request: pb.ReviseSceneRequest, caller: str) -> pb.SceneState:
-        ids = request.corrected.ids
-        poses = read_sound_table(
-            "world_from_sensors", request.corrected.world_from_sensors, _MOST_CORRECTIONS
-        )
+        ids, removed = read_ids(request.corrected.ids).tolist(), read_ids(request.removed_ids).tolist()
+        poses = read_sound_table("world_from_sensors", request.corrected.world_from_sensors, MAX_IDS)
         if len(poses) != len(ids) or len(set(ids)) != len(ids):
             raise InvalidRequest(f"ids: expected {len(poses)} distinct ids, one for each corrected pose")
         corrected = {id: pose.copy() for id, pose in zip(ids, poses, strict=True)}
         async with self.editing(request) as scene:
-            if corrected or request.removed_ids:
-                scene.rewrite(scene.revised(corrected, request.removed_ids))
+            if corrected or removed:
+                scene.rewrite(scene.revised(corrected, removed))
         return state_message(scene, request)
 
     async def describe_scene(self, request: pb.DescribeSceneRequest, caller: str) -> pb.SceneState:

@@ -2,7 +2,7 @@
 
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
-from nextview_server.mistakes import check_candidates, check_observations
+from nextview_server.mistakes import check_candidates, check_observations, check_target
 from nextview_server.services.scenes import SceneService
 from nextview_server.serving.scorer import Scorer
 from nextview_server.state.scene import Scene
@@ -27,6 +27,7 @@ class ScoringService:
         scene = await self._scene_of(request)
         query, revision = read_query(request, scene, horizon, discount, self._max_candidates), scene.revision
         if scene.checked:
+            check_target(query)
             # Conventions do not change within a scene, so a look each time that it doubles is enough.
             if len(query.records) > 2 * scene.cleared_records:
                 check_observations(query)

@@ -62,6 +62,7 @@ class Server:
             # gRPC frees the port only of a server that has been started.
             await server.start()
         await self._set_health(health_pb2.HealthCheckResponse.SERVING)
+        self._stack.callback(self._log.info, "draining")
         self._announce(
             "serving", address=self.address, metrics=self.metrics_address, tls=bool(self.settings.tls_key)
         )
@@ -148,7 +149,6 @@ class Server:
     async def _drain(self, server: grpc.aio.Server) -> None:
         await self._health.enter_graceful_shutdown()
         await server.stop(self.settings.drain_s)
-        self._log.info("stopped")
 
     async def _set_health(self, status: int) -> None:
         for service in (health.OVERALL_HEALTH, SERVICE.full_name):

@@ -1,7 +1,6 @@
 """Views and cull options from the wire, and a report back."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from nextview_client.v1 import culling_pb2 as pb
 from nextview_client.views import split_landmarks
 from nextview_models.culling import CullOptions, CullReport, Descriptors, Features, Landmarks, Matrix
 from nextview_models.culling.limits import check_size
+from nextview_server.wire.ids import read_ids
 
 _SCALARS = ("tau", "objective", "keep", "min_keyframes", "protect_first", "protect_last", "max_per_call")
 
@@ -62,10 +62,6 @@ def read_options(options: pb.CullOptions) -> CullOptions:
     given = {name: getattr(options, name) for name in _SCALARS if options.HasField(name)}
     window = read_ids(options.window.ids) if options.HasField("window") else None
     return CullOptions(**given, protected=read_ids(options.protected_ids), window=window)
-
-
-def read_ids(ids: Sequence[int]) -> np.ndarray:
-    return np.array(ids[:], np.int64)
 
 
 def report_message(report: CullReport) -> pb.CullReport:

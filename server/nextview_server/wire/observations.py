@@ -8,7 +8,7 @@ import numpy as np
 
 from nextview_client.codec import F32, U16, unpack
 from nextview_client.errors import InvalidRequest
-from nextview_client.intrinsics import Intrinsics
+from nextview_client.intrinsics import FARTHEST_READING_M, Intrinsics
 from nextview_client.thinning import thin_camera, thin_cloud, thin_depth
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.camera import Camera
@@ -16,7 +16,6 @@ from nextview_models.mapping.records import Record, cloud_record, depth_record
 from nextview_server.state.scene import Held
 from nextview_server.wire.poses import read_pose
 
-_FARTHEST_READING_M = 1e9
 _NEAREST_READING_M = 1e-6
 
 
@@ -71,11 +70,8 @@ def _read_depth(image: pb.DepthImage, world_from_camera: np.ndarray, checked: bo
         ):
             _refuse_negative(depth_m)
         if checked and not scaled:
-            _check_unit(
-                "depth", depth_m[::5, ::5], "Pass depth_unit_m: 0.001 if so, and 1 if they are metres"
-            )
-        # Some drivers write the largest float for "nothing in range".
-        depth_m = np.where(depth_m > _FARTHEST_READING_M, np.float32(np.inf), depth_m)
+            _check_unit("depth", depth_m, "Pass depth_unit_m: 0.001 if so, and 1 if they are metres")
+        depth_m = np.where(depth_m > FARTHEST_READING_M, np.float32(np.inf), depth_m)
     return depth_record(depth_m, world_from_camera, _camera(camera))
 
 
@@ -88,7 +84,7 @@ def _read_cloud(cloud: pb.PointCloud, world_from_sensor: np.ndarray, checked: bo
                 "Or are they in the world's frame, not the sensor's? If neither, pass check_conventions=False"
             )
             _check_unit("points_m", ranges_m, advice)
-        points_m = points_m[(ranges_m > _NEAREST_READING_M) & (ranges_m < _FARTHEST_READING_M)]
+        points_m = points_m[(ranges_m > _NEAREST_READING_M) & (ranges_m < FARTHEST_READING_M)]
     return cloud_record(points_m, world_from_sensor)
 
 
@@ -102,14 +98,14 @@ def _refuse_negative(depth_m: np.ndarray) -> None:
 
 def _check_unit(name: str, readings: np.ndarray, advice: str) -> None:
     """In millimetres even a close-up reads 30 or more all over. In metres, something is nearer than that."""
-    readings = readings[(readings > 0) & (readings < _FARTHEST_READING_M)]
-    if len(readings) and readings.min() >= 30:
-        whole = (readings == np.rint(readings)).all() and readings.min() < readings.max()
-        if whole or np.median(readings) >= 150:
-            raise InvalidRequest(
-                f"{name}: the readings run from {readings.min():.0f} to {readings.max():.0f} m. "
-                f"Are they millimetres? {advice}"
-            )
+    if ((readings > 0) & (readings < 30)).any():
+        return
+    far = readings[(readings > 0) & (readings < FARTHEST_READING_M)]
+    if len(far) and (np.median(far) >= 150 or (np.ptp(far) > 0 and (far == np.rint(far)).all())):
+        raise InvalidRequest(
+            f"{name}: the readings run from {far.min():.0f} to {far.max():.0f} m. "
+            f"Are they millimetres? {advice}"
+        )
 
 
 @functools.lru_cache(maxsize=64)

@@ -46,8 +46,8 @@ def read_sound_table(name: str, data: bytes, most: int) -> np.ndarray:
     rotations = table[:, :3, :3]
     with np.errstate(all="ignore"):
         sound = (np.abs(table) <= _FARTHEST_M).all((1, 2))
-        sound &= (np.abs(rotations @ rotations.transpose(0, 2, 1) - _IDENTITY) < 1e-4).all((1, 2))
-        sound &= (table[:, 3] == (0, 0, 0, 1)).all(1) & (np.linalg.det(rotations) > 0)
+        sound &= (np.abs(rotations @ rotations.transpose(0, 2, 1) - _IDENTITY) < 3e-3).all((1, 2))
+        sound &= (np.abs(table[:, 3] - (0, 0, 0, 1)) < 1e-6).all(1) & (np.linalg.det(rotations) > 0)
     # That only clears the rows that are plainly sound. read_pose has the last word on the others.
     for row in np.flatnonzero(~sound):
         read_pose(f"{name}[{row}]", table[row].ravel().tolist())
