@@ -34,11 +34,13 @@ class Classical:
     def _cast(self, views: Views, rows: np.ndarray) -> Gains:
         key, scene = (views, rows.tobytes()), self._trial.scene
         if key not in self._gains:
-            self._gains[key] = self.voxel_map(views).gains(scene.camera, scene.poses[rows])
+            gains = self.voxel_map(views).gains(scene.camera, scene.poses[rows])
+            # Voxels that a view failed to resolve would draw the planner back to it for ever.
+            self._gains[key] = Gains(*(gain * ~np.isin(rows, views) for gain in gains))
         return self._gains[key]
 
     def _farthest_bearing(self, views: Views, rows: np.ndarray) -> np.ndarray:
-        """The angle at the target to the nearest earlier view; 0 for a view that has its centre out of frame."""
+        """The angle at the target to the nearest earlier view; 0 if the target's centre is out of frame."""
         poses, camera = self._trial.scene.poses, self._trial.scene.camera
         bearings = self._trial.box.center - poses[:, :3, 3]
         bearings /= np.linalg.norm(bearings, axis=1, keepdims=True)

@@ -11,9 +11,9 @@ from nextview_models.mapping.fusion import kernel
 from nextview_models.mapping.records import Record
 
 _VOXELS_A_DIAGONAL = 32
-_MARGIN = 16  # voxels around the box, in which clutter blocks rays
+_MARGIN = 40  # voxels around the box, in which clutter blocks rays
 _RAY_STRIDE = 3  # pixels: about one ray a voxel, from the usual distance
-_HIT, _MISS = 0.85, -0.4  # OctoMap's log-odds
+_HIT, _MISS = 17, -8  # OctoMap's log-odds, in twentieths
 _UNKNOWN_TRANSMITS = 0.75  # the least regret on procedural scenes
 
 
@@ -32,7 +32,7 @@ class VoxelMap:
         self._box, self._voxel_m = box, box.diagonal_m / _VOXELS_A_DIAGONAL
         sides = np.ceil(box.extents / self._voxel_m).astype(np.int64)
         self.inner = np.array([[_MARGIN] * 3, _MARGIN + sides])  # (2, 3): the box's corners
-        self.log_odds = np.zeros(sides + 2 * _MARGIN, np.float32)  # 0 is unknown
+        self.log_odds = np.zeros(sides + 2 * _MARGIN, np.int16)  # 0 is unknown
 
     def with_record(self, record: Record) -> "VoxelMap":
         grown = copy.copy(self)
@@ -44,12 +44,10 @@ class VoxelMap:
             hits = camera.rays()[read] * (view.depth_m[read, None] / self._voxel_m) @ rotation.T + eye
             hits = hits[((hits >= 0) & (hits < self.log_odds.shape)).all(1)].astype(int)
             clear = np.minimum(view.clear_m, camera.max_depth_m) / self._voxel_m
-            change = np.zeros_like(self.log_odds)
-            _carve(
-                change, clear, rotation, eye, np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
-            )
-            change[tuple(hits.T)] = _HIT
-            grown.log_odds += change
+            pinhole, hit = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float), tuple(hits.T)
+            raised = grown.log_odds[hit] + _HIT
+            _carve(grown.log_odds, self.inner, clear, rotation, eye, pinhole)
+            grown.log_odds[hit] = raised
         return grown
 
     def segments(self, camera: Camera, world_from_cameras: np.ndarray) -> list[np.ndarray]:
@@ -62,7 +60,7 @@ class VoxelMap:
         ]
 
     def gains(self, camera: Camera, world_from_cameras: np.ndarray) -> Gains:
-        last_seen_by = np.full(self.log_odds.shape, -1, np.int32)
+        last_seen_by = np.full(self.inner[1] - self.inner[0], -1, np.int32)
         rows = [
             _march(self.log_odds, self.inner, segments, last_seen_by, view)
             for view, segments in enumerate(self.segments(camera, world_from_cameras))
@@ -77,17 +75,25 @@ class VoxelMap:
 
 @kernel
 def _carve(
-    change: np.ndarray, clear: np.ndarray, rotation: np.ndarray, eye: np.ndarray, pinhole: np.ndarray
+    log_odds: np.ndarray,
+    inner: np.ndarray,
+    clear: np.ndarray,
+    rotation: np.ndarray,
+    eye: np.ndarray,
+    pinhole: np.ndarray,
 ) -> None:
+    """Marks what was seen through. Unknown space matters only in the box and just around it."""
     fx, fy, cx, cy = pinhole
-    for i, j, k in np.ndindex(change.shape):
+    width, depth, height = inner[1] - inner[0] + 2
+    for voxel in np.ndindex((width, depth, height)):
+        i, j, k = voxel[0] + _MARGIN - 1, voxel[1] + _MARGIN - 1, voxel[2] + _MARGIN - 1
         a, b, c = i + 0.5 - eye[0], j + 0.5 - eye[1], k + 0.5 - eye[2]
         z = a * rotation[0, 2] + b * rotation[1, 2] + c * rotation[2, 2]
         if z > 0:
             u = (a * rotation[0, 0] + b * rotation[1, 0] + c * rotation[2, 0]) / z * fx + cx + 0.5
             v = (a * rotation[0, 1] + b * rotation[1, 1] + c * rotation[2, 1]) / z * fy + cy + 0.5
             if 0 <= u < clear.shape[1] and 0 <= v < clear.shape[0] and z < clear[int(v), int(u)]:
-                change[i, j, k] = _MISS
+                log_odds[i, j, k] += _MISS
 
 
 @kernel
@@ -142,8 +148,8 @@ def _march(
             odds = log_odds[x, y, z]
             if odds >= 0:
                 inside = x0 <= x < x1 and y0 <= y < y1 and z0 <= z < z1
-                if inside and (odds == 0 or from_unknown) and last_seen_by[x, y, z] != view:
-                    last_seen_by[x, y, z] = view
+                if inside and (odds == 0 or from_unknown) and last_seen_by[x - x0, y - y0, z - z0] != view:
+                    last_seen_by[x - x0, y - y0, z - z0] = view
                     if odds == 0:
                         unknown, aware = unknown + 1, aware + visible
                     else:
