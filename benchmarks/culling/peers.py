@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg, sparse
+from threadpoolctl import threadpool_limits
 
 JITTER = 1e-6
 
@@ -15,6 +16,7 @@ def variances(kernel: np.ndarray, kept: np.ndarray | list[int]) -> np.ndarray:
     return jittered.diagonal() - np.square(explained).sum(0)
 
 
+@threadpool_limits.wrap(1)  # its short calls slow down many times over on threads that share a core
 def dense_downdates(kernel: np.ndarray, tau: float, fewest: int = 10) -> list[int]:
     """The `unique` cull order the direct way: one in-place BLAS rank-one update of a dense matrix a cull."""
     table = np.asfortranarray(-linalg.inv(kernel + JITTER * np.eye(len(kernel)), assume_a="pos"))

@@ -62,7 +62,7 @@ class Greedy:
         state = State.start(swept, self.candidates, _BLOCK)
         *_, worst = self._cull(state.fork(), math.inf, most, cancelled).T
         for tau in taus:
-            done += len(self._cull(state, math.inf, np.count_nonzero(worst <= tau) - done, cancelled))
+            done += len(self._cull(state, math.inf, int(np.sum(worst <= tau)) - done, cancelled))
             counts.append(self.alive - done - len(self._cull(state.fork(), tau, most - done, cancelled)))
         return counts
 

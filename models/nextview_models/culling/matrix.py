@@ -35,7 +35,7 @@ class Matrix:
         check_size("kernel", len(values))
         # Read-only and aligned, like a view of a message's bytes, so that two compiled versions serve all.
         self._values = np.require(
-            values, np.float32 if values.dtype == np.float32 else np.float64, "CA"
+            values, np.float32 if values.dtype == np.float32 else np.float64, ["C", "A"]
         ).view()
         self._values.flags.writeable = False
         self._metric = metric

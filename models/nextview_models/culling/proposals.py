@@ -35,7 +35,7 @@ def _score(state: State, objective: int, tau: float, scores: np.ndarray) -> None
         unique = -1 / diagonal[i]
         scores[i] = max(unique, floors[i]) if unique <= tau else np.inf
     if objective == MINIMAX:
-        _raise_floors(state, diagonal.argmax(), scores)
+        _raise_floors(state, int(diagonal.argmax()), scores)
     elif objective == TOTAL_LOSS:
         _add_losses(state, scores)
 
