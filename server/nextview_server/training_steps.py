@@ -1,5 +1,6 @@
 """Generation and training with progress bars, as `generate` and `train` share them."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import typer
@@ -11,6 +12,14 @@ from nextview_models.training.generation import fill_orders, pending_orders
 
 def progress_bars(disable: bool = False) -> Progress:
     return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), disable=disable)
+
+
+def task_adder(bars: Progress) -> Callable[[str, int], Callable[[int], None]]:
+    def add(name: str, total: int) -> Callable[[int], None]:
+        task = bars.add_task(name, total=total)
+        return lambda done: bars.update(task, completed=done)
+
+    return add
 
 
 def generate(

@@ -25,6 +25,7 @@ class Features(NamedTuple, Generic[Array]):
     half: Array  # (3,)
     visited: Array  # (M,)
     memory: Array  # (64, 3, 3)
+    recent: Array  # (32, 6)
 
 
 def extract_features(target_map: TargetMap) -> Features[np.ndarray]:
@@ -41,9 +42,8 @@ def extract_features(target_map: TargetMap) -> Features[np.ndarray]:
     inner = _inner(
         target_map.inner, distance, detail, target_map.facing, half, box, np.array(whole, np.float32)
     )
-    return Features(
-        inner, _outer(target_map.outer, half), half, target_map.visited.copy(), target_map.memory.copy()
-    )
+    history = (target_map.visited.copy(), target_map.memory.copy(), target_map.recent)
+    return Features(inner, _outer(target_map.outer, half), half, *history)
 
 
 @kernel

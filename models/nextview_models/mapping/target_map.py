@@ -7,6 +7,7 @@ from nextview_models.mapping.lattice import CELLS, CENTERS, DIRECTIONS, OUTER_CE
 from nextview_models.mapping.records import Record
 
 MEMORY_CELLS = 4
+RECENT_VIEWS = 32
 _OUTER_AXES = np.tile(OUTER_CENTERS, (3, 1)).astype(np.float32)
 _MEMORY_CENTERS = (np.indices((MEMORY_CELLS,) * 3).reshape(3, -1).T + 0.5) * 2 / MEMORY_CELLS - 1
 _ENOUGH_POINTS = 60
@@ -25,6 +26,8 @@ class TargetMap:
         self.memory = np.zeros((MEMORY_CELLS**3, 3, 3), np.float32)
         # For each of DIRECTIONS, how near an earlier view of the target came: 1 on the spot, 0 far away.
         self.visited = np.zeros(len(DIRECTIONS), np.float32)
+        # The centre and optical axis of the latest views that saw the target. Empty rows are far away.
+        self.recent = np.full((RECENT_VIEWS, 6), 1e3, np.float32)
         self.views = 0.0
         self.spacing_px = 0.0
 
@@ -60,5 +63,6 @@ class TargetMap:
         framed = (np.abs(local[:, :2]) * lens[:2] < local[:, 2:] * np.abs(lens[2:4])).all(1)
         weights = share * framed / ((rays * rays).sum(1) + 1e-9)
         self.memory += weights[:, None, None] * rays[:, :, None] * rays[:, None, :]
+        self.recent = np.vstack([np.r_[eye, pose[:, 2]], self.recent[:-1]])
         self.views += share
         self.spacing_px += (spacing_px - self.spacing_px) * share / self.views

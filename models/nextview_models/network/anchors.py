@@ -19,7 +19,7 @@ from nextview_models.network.layers import mlp
 EMBEDDING = 8
 _NEAR_STEPS, _FAR_STEPS = 6, 8
 _HARMONICS, _PATTERNS, _HIDDEN = 25, 3, 12
-PROBES = np.array(list(itertools.product((-0.55, 0.55), repeat=3)))
+PROBES = np.array(list(itertools.product((-0.68, 0.68), repeat=3)))
 
 
 class Anchors(NamedTuple):

@@ -8,7 +8,9 @@ from torch.nn import functional as F
 
 from nextview_models.mapping import features as layout
 from nextview_models.mapping.features import Features
-from nextview_models.network.layers import Attention, Convolution, Mirror, fold, mlp, unfold
+from nextview_models.network.layers import Attention, Convolution, Mirror, fold, mlp, unfold, zeroed
+
+_OUTER_WIDTH = 48
 
 
 class Fields(NamedTuple):
@@ -24,8 +26,31 @@ class Fields(NamedTuple):
     tokens: Tensor  # (B, 4^3, 4C)
 
 
+class OuterEncoder(nn.Module):
+    """Completes walls and clutter from the parts that were seen, and prices the space that was not."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        inputs = 64 * layout.OUTER_CHANNELS
+        self.body = nn.Sequential(
+            nn.Linear(inputs, _OUTER_WIDTH), *(Convolution(_OUTER_WIDTH) for _ in range(3))
+        )
+        self.cells, self.skip = nn.Linear(_OUTER_WIDTH, 64), zeroed(nn.Linear(inputs, 64, bias=False))
+        self.prior = nn.Parameter(torch.tensor([-3.5, 3.0, -3.0, 2.5]))
+
+    def forward(self, outer: Tensor) -> tuple[Tensor, Tensor]:
+        """The density of each cell, and features of each octant."""
+        hidden = F.relu(self.body(outer))
+        outside, *evidence = outer.chunk(layout.OUTER_CHANNELS, -1)
+        logit = (self.cells(hidden) + self.skip(outer)).float() + self.prior[0]
+        for weight, channel in zip(self.prior[1:], evidence, strict=True):
+            logit = logit.addcmul(weight, channel)
+        octants = fold(hidden.view(len(outer), 4, 2, 4, 2, 4, 2, -1).mean((2, 4, 6)), 2)
+        return unfold(5 * F.softplus(logit) * outside, 4)[..., 0], octants
+
+
 class Encoder(nn.Module):
-    """A U-Net on the target's lattice with attention at its waist, and a small one on the outer lattice."""
+    """A U-Net on the target's lattice with attention at its waist."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -43,22 +68,10 @@ class Encoder(nn.Module):
         self.cells, self.skip = nn.Linear(width, 17), nn.Linear(inputs, 17)
         self.error = mlp(waist, 32, 1)
 
-        self.outer = nn.Sequential(
-            nn.Linear(64 * layout.OUTER_CHANNELS, 32), *(Convolution(32) for _ in range(3))
-        )
-        self.outer_token, self.outer_cells = nn.Linear(8 * 32, waist), nn.Linear(32, 64)
-        self.outer_skip = nn.Parameter(torch.tensor([-3.0, 2.0, -1.5, 1.0]))
+        self.outer, self.outer_token = OuterEncoder(), nn.Linear(8 * _OUTER_WIDTH, waist)
 
     def forward(self, features: Features[Tensor]) -> Fields:
-        around = F.relu(self.outer(features.outer))
-        outside, *evidence = features.outer.chunk(layout.OUTER_CHANNELS, -1)
-        outer_logit = self.outer_cells(around).float() + self.outer_skip[0]
-        for weight, channel in zip(self.outer_skip[1:], evidence, strict=True):
-            outer_logit = outer_logit.addcmul(weight, channel)
-        octants = fold(
-            around.unflatten(1, (4, 2)).mean(2).unflatten(2, (4, 2)).mean(3).unflatten(3, (4, 2)).mean(4), 2
-        )
-
+        outer_density, octants = self.outer(features.outer)
         fine = self.fine_in(features.inner)
         coarse = self.coarse_in(fold(F.relu(fine), 2))
         tokens = [
@@ -82,7 +95,7 @@ class Encoder(nn.Module):
             total - 15 + self.error(waist.mean(1))[:, 0].float(),
             unfold(F.softplus(density + hidden + seen - 2.5), 2)[..., 0],
             F.softplus(coarse_density[..., 0] + (hidden + seen).mean(-1) - 2.5),
-            unfold(4 * F.softplus(outer_logit) * outside, 4)[..., 0],
+            outer_density,
             fine.flatten(1, 3),
             coarse.flatten(1, 3),
             waist,

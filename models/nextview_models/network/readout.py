@@ -12,7 +12,7 @@ from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.lattice import ELEVATIONS, OUTER_EDGE, OUTER_KNEE
 from nextview_models.network.anchors import Anchors
 
-_OUTER_STEPS = 10
+_OUTER_STEPS = 12
 _LOWEST, _SPAN = float(ELEVATIONS[0]), float(ELEVATIONS[-1] - ELEVATIONS[0])
 
 
@@ -66,7 +66,7 @@ def _outer_clearness(anchors: Anchors, eye: Tensor) -> Tensor:
     length = (ray * ray).sum(1).sqrt()
     # Steps stay inside the lattice, however far the eye is.
     reach = length.clamp(max=3.2)
-    along = torch.linspace(0.16, 0.98, _OUTER_STEPS, device=eye.device)[:, None, None]
+    along = torch.linspace(0.1, 0.97, _OUTER_STEPS, device=eye.device)[:, None, None]
     points = torch.addcmul(start[:, :, None], along, (ray * (reach / (length + 1e-9))[:, None])[:, :, None])
     grid = (points / (points.abs() + OUTER_KNEE) / OUTER_EDGE).permute(0, 2, 3, 4, 1)
     # grid_sample indexes the last axis by x.

@@ -20,6 +20,7 @@ class Context(NamedTuple):
     octants: Tensor  # (B, 8, C) of the map
     visited: Tensor  # (B, M)
     memory: Tensor  # (B, 3, 3) directional memory with unit trace, weighted by where the error lies
+    recent: Tensor  # (B, 32, 6) centre and optical axis of the latest views
 
 
 class State(NamedTuple):
@@ -42,7 +43,7 @@ def summarise(features: Features[Tensor], fields: Fields, anchors: Anchors) -> S
     trace = features.memory.diagonal(dim1=2, dim2=3).sum(-1) + 1e-6
     memory = (features.memory * (share / trace)[..., None, None]).sum(1)
     octants = fields.tokens.view(len(share), 2, 2, 2, 2, 2, 2, -1).mean((2, 4, 6)).flatten(1, 3)
-    return State(anchors, Context(torch.cat(summary, 1), octants, features.visited, memory))
+    return State(anchors, Context(torch.cat(summary, 1), octants, features.visited, memory, features.recent))
 
 
 def join(states: Sequence[State]) -> State:

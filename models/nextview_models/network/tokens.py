@@ -12,7 +12,7 @@ from nextview_models.network.table import Table
 
 # The first columns have names. Each is a share in [0, 1].
 SUPPORT, FRAMED, NOVELTY, NAMED_COLUMNS = range(4)
-TOKEN_WIDTH = 7 + EMBEDDING + 24 + 3 + 2
+TOKEN_WIDTH = 10 + EMBEDDING + 24 + 3 + 2
 
 
 def candidate_tokens(state: State, table: Table, sight: Sight) -> Tensor:
@@ -21,6 +21,9 @@ def candidate_tokens(state: State, table: Table, sight: Sight) -> Tensor:
     support = sight.gain.mean(1)
     direction = F.normalize(position - context.summary[:, None, 4:7], dim=-1)
     novelty = 1 - (direction @ context.memory * direction).sum(-1)
+    # A view from where one was already taken adds nothing, however much the anchors expect from that side.
+    view = torch.cat([position, table.poses[..., 2]], -1)
+    repeat = torch.cdist(view, context.recent, compute_mode="donot_use_mm_for_euclid_dist").amin(-1)
     scalars = [
         support,
         sight.framed.mean(1),
@@ -29,6 +32,7 @@ def candidate_tokens(state: State, table: Table, sight: Sight) -> Tensor:
         4 * (support - (sight.gain * sight.gain).mean(1)),
         torch.log(support + 0.01) / 2,
         torch.linalg.vector_norm(position - table.current[:, None], dim=-1).tanh(),
+        *(3 * torch.exp(repeat / -reach) for reach in (0.02, 0.15, 0.6)),
     ]
     frame = table.lattice_from_frame
     columns, available = descriptor_columns(

@@ -44,6 +44,16 @@ class Scene:
         return Tracer(self.target, self.surroundings)
 
     @cached_property
+    def _surroundings_tracer(self) -> Tracer:
+        return Tracer(self.surroundings)
+
+    def unblocked(self, points: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+        """(K, N): whether the line from each point to each eye is clear of everything but the target."""
+        origins = np.tile(eyes, (len(points), 1))
+        reach, _ = self._surroundings_tracer.cast(origins, np.repeat(points, len(eyes), axis=0) - origins)
+        return reach.reshape(len(points), -1) > 0.97
+
+    @cached_property
     def size_m(self) -> float:
         low, high = bounds(self.target)
         return float(np.linalg.norm(high - low))

@@ -7,9 +7,9 @@ from nextview_models.mapping.camera import Camera
 
 
 class Tracer:
-    def __init__(self, target: np.ndarray, surroundings: np.ndarray) -> None:
+    def __init__(self, target: np.ndarray, *surroundings: np.ndarray) -> None:
         self._scene = rtcore_scene.EmbreeScene()
-        for triangles in (target, surroundings):
+        for triangles in (target, *surroundings):
             mesh_construction.TriangleMesh(self._scene, np.array(triangles, np.float32))
 
     def cast(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -28,6 +28,7 @@ class Labels(NamedTuple):
     log_error: Tensor  # (B,)
     anchors: Tensor  # (B, K) cells of samples drawn by their share
     gain: Tensor  # (B, K, N) at those samples
+    unblocked: Tensor  # (B, K, N) 1 where nothing but the target stands between sample and camera
 
 
 class Example(NamedTuple):
@@ -50,6 +51,7 @@ def label(rng: np.random.Generator, snapshot: Snapshot) -> Example:
         np.array(np.log(now.mean() * (scene.size_m / lattice.unit_m) ** 2), np.float32),
         cells[drawn],
         np.maximum(1 - squared[:, drawn] / now[drawn], 0).T,
+        scene.unblocked(scene.samples[drawn], scene.poses[rows, :3, 3]).astype(np.float32),
     )
     return Example(snapshot.features, labels)
 
@@ -74,9 +76,8 @@ class DenseLoss(nn.Module):
             fields = self.backbone.encoder(features)
         drawn = self.backbone.anchors.draw(fields.log_share.detach(), DRAWN_ANCHORS, phase)
         anchors = self.backbone.anchors(features, fields, torch.cat([labels.anchors, drawn], 1))
-        at_true, at_drawn = look(anchors, labels.poses, labels.frustum).gain.split(
-            [TRUE_ANCHORS, DRAWN_ANCHORS], 1
-        )
+        sight = look(anchors, labels.poses, labels.frustum)
+        at_true, at_drawn = sight.gain.split([TRUE_ANCHORS, DRAWN_ANCHORS], 1)
 
         # The weights are all equal, but their gradient teaches the shares which errors change the ranking.
         log_share = fields.log_share.gather(1, drawn)
@@ -85,9 +86,19 @@ class DenseLoss(nn.Module):
         terms = {
             "share": -(fields.log_share.gather(1, labels.cells) * labels.share).sum(1).mean(),
             "gain": F.binary_cross_entropy(at_true.clamp(1e-5, 1 - 1e-5), labels.gain),
+            "unblocked": F.binary_cross_entropy(
+                sight.unblocked[:, :TRUE_ANCHORS].clamp(1e-5, 1 - 1e-5), labels.unblocked
+            ),
             "error": F.smooth_l1_loss(fields.log_error, labels.log_error, beta=0.3),
             "regression": losses.regression(rri, labels.rri, valid),
             "listwise": losses.listwise(rri, labels.rri, valid, 0.1),
         }
-        weights = {"share": 0.35, "gain": 4.0, "error": 0.1, "regression": 8.0, "listwise": 0.5}
-        return terms | {"loss": torch.stack([weights[name] * term for name, term in terms.items()]).sum()}
+        weights = {
+            "share": 0.35,
+            "gain": 4.0,
+            "unblocked": 3.0,
+            "error": 0.1,
+            "regression": 8.0,
+            "listwise": 0.5,
+        }
+        return terms | {"loss": losses.weighted_sum(terms, weights)}

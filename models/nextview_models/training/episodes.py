@@ -47,6 +47,9 @@ class Scan:
         rows = np.argsort(np.linalg.norm(positions - positions[self.current], axis=1))[
             1 : 12 if local else None
         ]
+        return self.best_of(rows, choices)
+
+    def best_of(self, rows: np.ndarray, choices: int) -> int:
         rows = self.rng.permutation(rows)[:choices]
         return int(rows[true_rri(self.now, self.scene.squared[rows]).argmax()])
 

@@ -1,6 +1,5 @@
 """Makes a dataset, shard by shard, on this machine's cores or on a Ray cluster."""
 
-import json
 import multiprocessing
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from nextview_models.errors import InvalidInput
 from nextview_models.simulation.meshes import load_shape
 from nextview_models.simulation.scene import Scene, random_scene
 from nextview_models.storage import write_whole
+from nextview_models.training.manifest import claim_folder
 from nextview_models.training.shards import encode_shard, read_shard, shard_path
 
 SHARD_SCENES = 20
@@ -30,15 +30,9 @@ class Order:
 
 def pending_orders(folder: Path, scenes: int, seed: int, meshes: Sequence[Path], y_up: bool) -> list[Order]:
     """The shards that `folder` still lacks. It must be new, or hold a dataset of the same seed and meshes."""
-    recipe = {"seed": seed, "meshes": [path.name for path in meshes], "y_up": y_up}
-    folder.mkdir(parents=True, exist_ok=True)
-    manifest = folder / "dataset.json"
-    if not manifest.exists():
-        write_whole(manifest, json.dumps(recipe, indent=1).encode())
-    if changed := [
-        key for key, value in json.loads(manifest.read_text()).items() if recipe.get(key) != value
-    ]:
-        raise InvalidInput(f"{folder} was generated with other {' and '.join(changed)}: choose a new folder")
+    claim_folder(
+        folder / "dataset.json", {"seed": seed, "meshes": [path.name for path in meshes], "y_up": y_up}
+    )
     orders = []
     for first in range(0, scenes, SHARD_SCENES):
         numbers = range(first, min(first + SHARD_SCENES, scenes))

@@ -1,5 +1,7 @@
 """Losses over candidate tables. All take (B, N) tensors; a row outside `valid` takes no part, whatever it holds."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -21,6 +23,12 @@ def regression(predicted: Tensor, true: Tensor, valid: Tensor) -> Tensor:
     """Squared error, so that the prediction is an expected value."""
     predicted, true = _cleaned(valid, predicted, true)
     return _mean((predicted - true) ** 2, valid)
+
+
+def pinball(predicted: Tensor, true: Tensor, quantile: float, valid: Tensor) -> Tensor:
+    """Least when `predicted` is that quantile of `true`."""
+    predicted, true = _cleaned(valid, predicted, true)
+    return _mean(torch.maximum(quantile * (true - predicted), (quantile - 1) * (true - predicted)), valid)
 
 
 def coral(logits: Tensor, true: Tensor, thresholds: Tensor, valid: Tensor) -> Tensor:
@@ -59,3 +67,7 @@ def smoothness(
     same_regime = (overlap > 0.9) & valid[:, :, None] & valid[:, None] & others
     weight = torch.where(same_regime, torch.exp(-0.5 * (twist_norm / sigma) ** 2) * overlap, 0)
     return (weight * _differences(predicted) ** 2).sum() / valid.sum().clamp(min=1)
+
+
+def weighted_sum(terms: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tensor:
+    return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

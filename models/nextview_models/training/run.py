@@ -1,0 +1,105 @@
+"""A training run: a folder that holds all that is needed to resume it, and in the end a checkpoint."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+from safetensors.torch import save
+
+from nextview_models.checkpoint import load_checkpoint, save_checkpoint
+from nextview_models.network.config import RUNGS
+from nextview_models.network.model import Network
+from nextview_models.training.backbone_stage import train_backbone
+from nextview_models.training.head_stage import stored_tables, train_heads
+from nextview_models.training.loop import Stage, is_first_process
+from nextview_models.training.manifest import claim_folder
+from nextview_models.training.shards import split
+from nextview_models.training.tables import Tables
+
+# Given a task's name and size, returns a function that takes how much of it is done.
+Progress = Callable[[str, int], Callable[[int], None]]
+
+_HEAD_LEARNING_RATE = 3e-3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int  # of the backbone
+    batch: int
+    learning_rate: float
+    scans: int  # that the heads are trained on
+    head_steps: int
+    seed: int
+
+
+class Run:
+    def __init__(
+        self,
+        folder: Path,
+        data: Sequence[Path],
+        recipe: Recipe,
+        start: Path | None,
+        device: torch.device,
+        progress: Progress,
+    ) -> None:
+        """`start` is a checkpoint to go on from."""
+        self.folder, self._recipe, self._progress, self._device = folder, recipe, progress, device
+        self._training, self._validation = split(data)
+        torch.manual_seed(recipe.seed)
+        loaded = load_checkpoint(start) if start else None
+        self._network = (loaded.network if loaded else Network(RUNGS["A0"])).to(device)
+        self._start = loaded.sha256 if loaded else None
+        if is_first_process():
+            claim_folder(folder / "run.json", {"seed": recipe.seed, "starting checkpoint": self._start})
+        self._tables: tuple[Path, Tables, Tables] | None = None
+
+    def fit_backbone(self, workers: int) -> None:
+        recipe = self._recipe
+        stage = Stage("backbone", self.folder, recipe.steps, recipe.learning_rate)
+        on_step = self._progress("backbone", recipe.steps)
+        scenes = self._training, self._validation
+        train_backbone(stage, self._network.backbone, *scenes, recipe.batch, recipe.seed, workers, on_step)
+
+    def fit_heads(self, rung: str, seed: int, path: Path, afresh: bool = False) -> dict[str, float]:
+        """Writes a checkpoint to `path`, and returns its figures on the validation scenes."""
+        folder, training, validation = self._tables = self._tables or self._tabulate()
+        config = replace(RUNGS[rung], width=self._network.config.width)
+        torch.manual_seed(seed)
+        network = Network(config).to(self._device)
+        network.backbone = self._network.backbone
+        going_on = self._start is not None and not afresh and config == self._network.config
+        if going_on:
+            network.heads.load_state_dict(self._network.heads.state_dict())
+        name, steps = (
+            f"{rung}-seed{seed}-{'tuned' if going_on else 'fresh'}-{self._recipe.head_steps}",
+            self._recipe.head_steps,
+        )
+        stage = Stage(name, folder, steps, _HEAD_LEARNING_RATE / (3 if going_on else 1), validate_every=500)
+        figures = train_heads(
+            stage, network.heads, training, validation, seed, self._progress(f"heads {rung}", steps)
+        )
+        notes = asdict(self._recipe) | {
+            "scenes": len(self._training),
+            "start": self._start,
+            "validation": figures,
+        }
+        save_checkpoint(path, network, notes)
+        return figures
+
+    def _tabulate(self) -> tuple[Path, Tables, Tables]:
+        backbone, recipe = self._network.backbone, self._recipe
+        # Tables and heads hold for one backbone and one set of scenes only, so their folder is named for those.
+        scenes = repr([(scene.path.parent.name, scene.number) for scene in self._training]).encode()
+        folder = self.folder / f"heads-{hashlib.sha256(save(backbone.state_dict()) + scenes).hexdigest()[:8]}"
+        parts = [
+            stored_tables(
+                folder / name, backbone, scenes, scans, recipe.seed, self._progress(f"{name} tables", scans)
+            )
+            for name, scenes, scans in (
+                ("training", self._training, recipe.scans),
+                ("validation", self._validation, max(recipe.scans // 4, 1)),
+            )
+        ]
+        return folder, parts[0], parts[1]
