@@ -67,13 +67,13 @@ def main(
         "oracle, a scene's first state": first_s,
         "oracle, each later state": later_s,
     }
-    apart = np.abs(ours[shared] - theirs["rri"]).max()
     print_table(
         f"{len(scene.target):,} faces and {len(scene.surroundings):,} around them, {scene.camera.width}x"
-        f"{scene.camera.height} pixels. The labels differ by {apart:.1e}.",
+        f"{scene.camera.height} pixels.",
         ["Label by", "CPU ms a label", "Speed-up"],
         ([name, f"{1000 * s:.4g}", f"{theirs['seconds'] / s:,.0f}"] for name, s in costs.items()),
     )
+    print_table("The same labels.", ["Oracle", "PyTorch3D"], np.c_[ours[shared], theirs["rri"]].round(7))
 
 
 if __name__ == "__main__":

@@ -104,5 +104,5 @@ class Case:
         try:
             scene = random_scene(rng, shape, sum(counts.values()), counts)
         except InvalidInput as error:
-            raise InvalidInput(f"{self.mesh}: {error}") from None
+            raise InvalidInput(f"{self.mesh or self.name}: {error}") from None
         return Trial(scene, loose_box(rng, scene), int(rng.integers(2**32)))

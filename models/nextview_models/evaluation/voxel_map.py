@@ -53,9 +53,10 @@ class VoxelMap:
     def segments(self, camera: Camera, world_from_cameras: np.ndarray) -> list[np.ndarray]:
         """For each view, (n, 2, 3): where its rays that meet the box enter the grid, and leave the box."""
         rays = camera.rays()[1::_RAY_STRIDE, 1::_RAY_STRIDE].reshape(-1, 3).astype(float)
-        grid, far = np.array([[0, 0, 0], self.log_odds.shape]), camera.max_depth_m / self._voxel_m
+        grid = np.array([[0, 0, 0], self.log_odds.shape])
+        near, far = camera.min_depth_m / self._voxel_m, camera.max_depth_m / self._voxel_m
         return [
-            _segments(rays @ rotation.T, eye, grid, self.inner, far)
+            _segments(rays @ rotation.T, eye, grid, self.inner, near, far)
             for rotation, eye in map(self._in_grid, world_from_cameras)
         ]
 
@@ -108,13 +109,14 @@ def _span(eye: np.ndarray, direction: np.ndarray, corners: np.ndarray) -> tuple[
 
 @kernel
 def _segments(
-    directions: np.ndarray, eye: np.ndarray, grid: np.ndarray, inner: np.ndarray, far: float
+    directions: np.ndarray, eye: np.ndarray, grid: np.ndarray, inner: np.ndarray, near: float, far: float
 ) -> np.ndarray:
     segments, count = np.empty((len(directions), 2, 3)), 0
     for direction in directions:
         enter, leave = _span(eye, direction, inner)
         leave = min(leave, far)
-        if enter < leave:
+        # A ray whose way through the box is mostly too near would bring no reading.
+        if enter < leave and enter + leave >= 2 * near:
             start = _span(eye, direction, grid)[0] + 1e-3
             for axis in range(3):
                 segments[count, 0, axis] = eye[axis] + start * direction[axis]

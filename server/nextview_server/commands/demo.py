@@ -15,6 +15,8 @@ def command(
     ] = None,
 ) -> None:
     """Start a server, and scan a simulated object with it beside a ray-cast planner."""
+    if picture.suffix.lower() != ".png" or not picture.parent.is_dir():
+        raise typer.BadParameter(f"{picture} is not a .png in an existing folder", param_hint="--picture")
     typer.echo("Starting a server. The first run also compiles its kernels, which takes a while.")
     from rich.console import Console
     from rich.table import Column, Table
@@ -34,7 +36,11 @@ def command(
         )
         scans = race(client, trial, moves)
     columns = (Column(name, justify="right") for name in ("views", *scans))
-    table = Table(*columns, title="Error left, RMS in mm", caption="The oracle knows the true shape.")
+    table = Table(
+        *columns,
+        title="Error left, RMS in mm",
+        caption="The oracle knows the true shape, and looks one view ahead.",
+    )
     for count, errors in enumerate(
         zip(*(errors_mm(trial, views) for views in scans.values()), strict=True), 1
     ):

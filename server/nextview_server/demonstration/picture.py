@@ -24,7 +24,7 @@ _PORTRAITS = 4
 
 def draw_race(trial: Trial, scans: Mapping[str, Views], path: Path) -> None:
     figure = Figure(figsize=(12, 9), layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.1))
-    above, below = figure.subfigures(2, 1, height_ratios=(1, 1.45), hspace=0.03)
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 1.45), hspace=0.03).flat
     first, plan, curves = above.subplots(1, 3, width_ratios=(1.1, 0.9, 1.2))
     start, scene = scans["nextview"][:1], trial.scene
     first.imshow(portrait(scene, start, enlarged(scene.camera, 4), scene.poses[start[0]]))
@@ -41,8 +41,8 @@ def _draw_plan(axes: Axes, trial: Trial, scans: Mapping[str, Views]) -> None:
     axes.plot(*places.T, ".", c="0.8", ms=4)
     for name, size in zip(reversed(_RIVALS), (19, 13), strict=True):
         axes.plot(*places[list(scans[name])].T, "o-", c=_COLOURS[name], lw=0.8, ms=size)
-        for number, row in enumerate(scans[name], 1):
-            axes.text(*places[row], str(number), c="white", ha="center", va="center_baseline", weight="bold")
+        for number, (x, y) in enumerate(places[list(scans[name])], 1):
+            axes.text(x, y, str(number), c="white", ha="center", va="center_baseline", weight="bold")
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(title="The chosen views, from above", xticks=[], yticks=[])
 

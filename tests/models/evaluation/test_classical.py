@@ -50,6 +50,7 @@ def test_views_that_face_away_or_are_out_of_range_gain_nothing():
     away = facing(POSES[:, :3, 3], 2 * POSES[:, :3, 3])
     assert not VoxelMap(BOX).gains(CAMERA, away).unknown.any()
     assert not VoxelMap(BOX).gains(replace(CAMERA, max_depth_m=0.8), POSES).unknown.any()
+    assert not VoxelMap(BOX).gains(replace(CAMERA, min_depth_m=2.0), POSES).unknown.any()
 
 
 def test_gains_do_not_change_when_the_world_is_turned_and_moved():

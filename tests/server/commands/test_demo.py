@@ -18,3 +18,9 @@ def test_the_demo_prints_falling_errors_and_leaves_a_picture_in_the_working_dire
     assert [path.name for path in tmp_path.iterdir()] == ["nextview-demo.png"]
     red, green, _ = np.asarray(Image.open("nextview-demo.png").convert("RGB"), int)[450:, :500].T
     assert (red - green > 100).sum() > 1000, "the first view leaves surface missing"
+
+
+def test_a_picture_that_could_not_be_saved_is_refused_before_the_scan(tmp_path):
+    for path in (tmp_path / "demo.txt", tmp_path / "absent/demo.png"):
+        result = CliRunner().invoke(build_app(), ["demo", "--picture", str(path)])
+        assert result.exit_code == 2 and "Starting" not in result.output
