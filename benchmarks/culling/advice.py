@@ -86,7 +86,7 @@ def against_the_rule(case: Case) -> list[object]:
 
 def slack(path: str, lowered: float) -> list[object]:
     """Culls after each view, the first 300 at tau 0.4, and follows those then over budget."""
-    sequence, live = simulate(_VIEWS, path, dimensions=256), LiveKeyframes()
+    sequence, live = simulate(2 * _VIEWS, path), LiveKeyframes()
     kernel, peak = sequence.kernel, np.zeros(0)
     for view, descriptor in enumerate(sequence.descriptors):
         live.add([view], Descriptors.of([descriptor]))
@@ -124,7 +124,7 @@ def main(files: list[str]) -> None:
     print_table(
         "After tau is lowered from 0.4",
         ["Sequence", "To", "Over budget", "Largest rise", "Worst before", "Worst ever", "Still over"],
-        (slack(path, tau) for path in PATHS for tau in (0.35, 0.2)),
+        (slack(path, tau) for path in PATHS for tau in (0.3, 0.2)),
     )
 
 

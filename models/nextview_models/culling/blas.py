@@ -16,6 +16,7 @@ from numba.extending import get_cython_function_address
 from nextview_models.culling import threads
 
 _LEAST_SHARE = 6e6  # multiplications that are worth waking a thread for
+_MOST_SHARE = 1e8  # so that a thread on a busy core holds up little
 
 
 def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
@@ -45,6 +46,8 @@ def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
     if m and b:
         area = m * (n - m / 2)
         shares = min(threads.CORES, 1 + int(area * b / _LEAST_SHARE))
+        if shares > 1:
+            shares = max(shares, int(area * b / _MOST_SHARE))
         tops = [round(n - math.sqrt(n * n - 2 * area * share / shares)) for share in range(shares)]
         threads.share_out(update, list(map(slice, tops, [*tops[1:], m])))
 
