@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from nextview_models.culling import blas, threads
 
 
