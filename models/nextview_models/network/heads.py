@@ -35,7 +35,7 @@ class StateQuery(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.target, self.map = nn.Linear(8, WIDTH), nn.Linear(4 * config.width, WIDTH)
-        self.history, self.budget = nn.Linear(len(DIRECTIONS), WIDTH), nn.Linear(3, WIDTH)
+        self.history, self.budget = nn.Linear(len(DIRECTIONS), WIDTH), nn.Linear(4, WIDTH)
         self.places = nn.Parameter(0.3 * torch.randn(1, 11, WIDTH))
         self.attention = Attention(WIDTH, 2)
 
@@ -58,10 +58,12 @@ class RriHead(nn.Module):
     def forward(self, tokens: Tensor, context: Context) -> Estimate:
         x = self.embed(tokens)
         if self.query:
-            x = self.query(x, context, torch.zeros_like(context.summary[:, :3]))
+            x = self.query(x, context, torch.zeros_like(context.summary[:, :4]))
         shift, below, above, ordinal = self.out(F.silu(x)).unbind(-1)
         logit = _logit(tokens[..., SUPPORT]) + shift
-        low, high = (logit - F.softplus(below)).sigmoid(), (logit + F.softplus(above)).sigmoid()
+        # A blocked or repeated view gains exactly nothing, so the interval must be able to reach 0.
+        low = (1.01 * (logit - F.softplus(below + 0.5)).sigmoid() - 0.01).clamp(min=0)
+        high = (logit + F.softplus(above + 0.5)).sigmoid()
         return Estimate(logit.sigmoid(), low, high, 2 * logit + ordinal)
 
 
@@ -73,15 +75,17 @@ class ValueHead(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.embed = mlp(TOKEN_WIDTH + 2 * OUTLOOK_WIDTH + 4, WIDTH, WIDTH)
+        self.embed = mlp(TOKEN_WIDTH + 2 * OUTLOOK_WIDTH + 5, WIDTH, WIDTH)
         self.query = StateQuery(config)
         self.out = zeroed(nn.Linear(WIDTH, 1))
 
     def forward(
         self, tokens: Tensor, context: Context, rri: Tensor, outlook: Tensor, budget: Tensor
     ) -> Tensor:
-        horizon, step, discount = budget.unbind(-1)
-        scaled = torch.stack([horizon - 3, 2 * step.clamp(max=3) - 2, 4 * (1 - discount)], -1)
+        horizon, step, discount, assumed = budget.unbind(-1)
+        scaled = torch.stack(
+            [horizon - 3, 2 * step.clamp(max=3) - 2, 4 * (1 - discount), 2 * assumed - 1], -1
+        )
         logits = _logit(outlook)
         parts = [
             tokens,
@@ -91,7 +95,7 @@ class ValueHead(nn.Module):
             scaled[:, None].expand(-1, rri.shape[1], -1),
         ]
         x = self.query(self.embed(torch.cat(parts, -1)), context, scaled)
-        further = (logits[..., 1] + self.out(x)[..., 0]).sigmoid() * (outlook[..., -1] > 0)
+        further = (logits[..., 2] + self.out(x)[..., 0]).sigmoid() * (outlook[..., -1] > 0)
         return rri + ((horizon > 1) * discount)[:, None] * (1 - rri) * further
 
 

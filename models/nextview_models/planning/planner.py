@@ -116,9 +116,8 @@ class Planner:
         reason, unchecked = mask_rows(query, self._states.cache)
         entry, rows = self._states.entry(query), np.flatnonzero(reason == 0)
         lattice = entry.map.lattice
-        settings = pack_settings(
-            lattice, query.camera, query.world_from_current, query.horizon, query.max_step_m, query.discount
-        )
+        budget = query.horizon, query.max_step_m, query.discount, query.world_from_reachable is None
+        settings = pack_settings(lattice, query.camera, query.world_from_current, *budget)
         plans = self._states.plans(query, entry, settings) if query.horizon > 1 else None
         poses = lattice.poses(query.world_from_candidates[rows])
         job = Job(entry.state, settings, poses, plans, with_gain=query.explain or query.top_k > 1)

@@ -83,7 +83,7 @@ def _shorten(distance: np.ndarray, samples: np.ndarray, hits: np.ndarray) -> Non
 
 def true_rri(now: np.ndarray, squared: np.ndarray) -> np.ndarray:
     """(P,) from the squared distances now (S,) and those of each view (P, S)."""
-    return 1 - np.minimum(now, squared).mean(-1) / now.mean()
+    return np.maximum(now - squared, 0).mean(-1) / now.mean()
 
 
 def true_q(

@@ -109,7 +109,7 @@ class HeadLoss(nn.Module):
         q = q.unflatten(0, tables.rri.shape[:2])
         # The move from each state is the next state's current row.
         taken = tables.current[:, 1:, None, None].expand(-1, -1, MAX_HORIZON - 1, 1)
-        reward, discount = tables.rri[:, :-1].gather(2, taken[:, :, 0]), tables.budget[:, 1:, 2:]
+        reward, discount = tables.rri[:, :-1].gather(2, taken[:, :, 0]), tables.budget[:, 1:, 2:3]
         target = double_q_target(
             reward, discount, q[:, 1:, :-1].detach(), lagged[:, 1:, :-1], tables.moves[:, 1:, None]
         )

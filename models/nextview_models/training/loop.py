@@ -27,6 +27,7 @@ class Stage:
     steps: int
     learning_rate: float
     validate_every: int = 1000
+    adam_boost: float = 1.0  # how much faster biases and thin layers learn than the matrices
 
 
 def is_first_process() -> bool:
@@ -60,8 +61,8 @@ def fit(
         step += 1
         rate = min(step / _WARMUP_STEPS, 1, (stage.steps + 1 - step) / (_DECAY_SHARE * stage.steps))
         if nn.utils.clip_grad_norm_(objective.parameters(), 2.0).isfinite():
-            for optimizer in optimizers:
-                optimizer.param_groups[0]["lr"] = rate * stage.learning_rate
+            for optimizer, boost in zip(optimizers, (1, stage.adam_boost), strict=True):
+                optimizer.param_groups[0]["lr"] = rate * boost * stage.learning_rate
                 optimizer.step()
         objective.zero_grad()
         with torch.no_grad():

@@ -21,7 +21,7 @@ from nextview_models.training.tables import Tables
 # Given a task's name and size, returns a function that takes how much of it is done.
 Progress = Callable[[str, int], Callable[[int], None]]
 
-_HEAD_LEARNING_RATE = 3e-3
+_HEAD_LEARNING_RATE = 2e-3
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,14 @@ class Run:
             f"{rung}-seed{seed}-{'tuned' if going_on else 'fresh'}-{self._recipe.head_steps}",
             self._recipe.head_steps,
         )
-        stage = Stage(name, folder, steps, _HEAD_LEARNING_RATE / (3 if going_on else 1), validate_every=500)
+        stage = Stage(
+            name,
+            folder,
+            steps,
+            _HEAD_LEARNING_RATE / (3 if going_on else 1),
+            validate_every=500,
+            adam_boost=5,
+        )
         figures = train_heads(
             stage, network.heads, training, validation, seed, self._progress(f"heads {rung}", steps)
         )

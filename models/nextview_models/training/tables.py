@@ -1,6 +1,6 @@
 """What the heads are trained on: the frozen backbone's view of short scans, with the oracle's labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from nextview_models.network.readout import look
 from nextview_models.network.state import Context
 from nextview_models.network.table import pack_settings, unpack
 from nextview_models.network.tokens import candidate_tokens
+from nextview_models.planning.shell import shell_poses
 from nextview_models.simulation.oracle import true_q, true_rri
 from nextview_models.simulation.scene import Scene
 from nextview_models.simulation.shapes.solids import pick
@@ -40,7 +41,7 @@ class Tables(NamedTuple):
     framed: Tensor  # (K, P)
     poses: Tensor  # (P, 3, 4)
     outlook: Tensor  # (H, P, OUTLOOK_WIDTH)
-    budget: Tensor  # (3,)
+    budget: Tensor  # (4,)
     family: Tensor  # (P,)
     rri: Tensor  # (P,) true
     q: Tensor  # (H, P) exact; NaN where it was not computed
@@ -56,22 +57,21 @@ def _reachable(rng: np.random.Generator, positions: np.ndarray) -> np.ndarray:
     """Everywhere, one side of the target, or one band of heights."""
     side = positions[:, :2] @ rng.normal(size=2) > 0
     height = np.abs(positions[:, 2] - rng.choice(positions[:, 2]))
-    return pick(rng, *[np.ones(len(positions), bool)] * 4, side, height <= np.quantile(height, 0.3))
+    return pick(rng, *[np.ones(len(positions), bool)] * 2, side, height <= np.quantile(height, 0.3))
 
 
-def _scan(rng: np.random.Generator, scene: Scene, near: np.ndarray) -> list[Snapshot]:
-    scan, choices = Scan(rng, scene), pick(rng, 40, 40, 4, 1)
-    earlier = pick(rng, *[1] * 14, 0, 2, 2, 3, 5, int(rng.integers(6, 19)))
-    for count in range(earlier):
+def _walk(rng: np.random.Generator, scene: Scene, near: np.ndarray) -> Iterator[Scan]:
+    """The same scan after each of STATES consecutive views."""
+    scan, choices, confined = Scan(rng, scene), pick(rng, 40, 40, 4, 1), rng.random() < 0.5
+    for count in range(pick(rng, *[1] * 14, 0, 2, 2, 3, 5, int(rng.integers(6, 19)))):
         scan.observe(scan.next_row(choices, local=False) if count else scan.current)
-    states, confined = [scan.snapshot()], rng.random() < 0.5
-    while len(states) < STATES:
+    yield scan
+    for _ in range(STATES - 1):
         moves = np.flatnonzero(near[scan.current] & (np.arange(len(near)) != scan.current))
         scan.observe(
             scan.best_of(moves, choices) if confined and len(moves) else scan.next_row(choices, local=False)
         )
-        states.append(scan.snapshot())
-    return states
+        yield scan
 
 
 def _exact_q(rng: np.random.Generator, state: Snapshot, near: np.ndarray, discount: float) -> np.ndarray:
@@ -92,19 +92,24 @@ def tabulate(rng: np.random.Generator, backbone: Backbone, scene: Scene) -> Tabl
     """One scan, with no leading B, on the CPU."""
     device, positions = next(backbone.parameters()).device, scene.poses[:, :3, 3]
     step_m = scene.size_m * pick(rng, *rng.uniform(0.7, 1.3, 4), rng.uniform(0.3, 2.5), np.inf)
-    discount, reachable = pick(rng, 1.0, 1.0, 1.0, rng.uniform(0.3, 1)), _reachable(rng, positions)
+    # A robot that names no reachable poses still has its own. So the head also meets plans that are made on
+    # the default shell and judged on the scene's poses, and learns not to lean on any one pose of the shell.
+    discount, assumed = pick(rng, 1.0, 1.0, 1.0, rng.uniform(0.3, 1)), rng.random() < 0.45
+    reachable = np.ones(len(positions), bool) if assumed else _reachable(rng, positions)
     near = (cdist(positions, positions) <= step_m) & reachable
-    states = _scan(rng, scene, near)
-    lattice = states[0].lattice
-    poses = lattice.poses(scene.poses).ravel()
-    lines = [
-        (pack_settings(lattice, scene.camera, scene.poses[s.current], 1, step_m, discount),) for s in states
-    ]
-    table = unpack(torch.cat([stack(lines)[0], torch.from_numpy(poses).expand(STATES, -1)], 1).to(device))
+    states, lines = [], []
+    for scan in _walk(rng, scene, near):
+        lattice, current = scan.map.lattice, scene.poses[scan.current]
+        settings = pack_settings(lattice, scene.camera, current, 1, step_m, discount, assumed)
+        poses = lattice.poses(scene.poses)
+        further, usable = shell_poses(scan.map, scene.camera) if assumed else (poses, reachable)
+        states.append(scan.snapshot())
+        lines.append((np.r_[settings, poses.ravel()], np.r_[settings, further.ravel()], usable))
+    candidates, later, can_use = (tensor.to(device) for tensor in stack(lines))
+    table = unpack(candidates)
     state = backbone(Features(*(t.to(device) for t in stack([s.features for s in states]))))
     sight = look(state.anchors, table.poses, table.frustum)
-    usable = torch.from_numpy(reachable).to(device).expand(STATES, -1)
-    plans = plan_over(state.anchors, table, usable, MAX_HORIZON - 1)
+    plans = plan_over(state.anchors, unpack(later), can_use, MAX_HORIZON - 1)
     ahead = torch.stack([outlook(sight.gain, table.poses[..., 3], p, table.budget) for p in plans], 1)
     labels = [
         (

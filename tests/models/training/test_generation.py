@@ -1,0 +1,55 @@
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from nextview_models.errors import InvalidInput
+from nextview_models.training import generation
+from nextview_models.training.generation import fill_orders, pending_orders
+from nextview_models.training.shards import read_shard, shard_path, split
+
+
+@pytest.fixture(autouse=True)
+def small_shards(monkeypatch):
+    monkeypatch.setattr(generation, "SHARD_SCENES", 2)
+
+
+def generate(folder, scenes, seed=0, **where):
+    return sum(fill_orders(folder, pending_orders(folder, scenes, seed, [], False), **{"workers": 1} | where))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("shard-*")}
+
+
+def test_an_interrupted_run_keeps_its_shards_and_ends_as_a_parallel_one_does(tmp_path):
+    work = fill_orders(tmp_path / "a", pending_orders(tmp_path / "a", 3, 0, [], False), 1)
+    next(work)
+    work.close()
+    assert generate(tmp_path / "a", 3) == 1
+    assert generate(tmp_path / "a", 4) == 2
+    assert generate(tmp_path / "b", 4, workers=2) == 4
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    training, validation = split([tmp_path / "a"])
+    assert ([s.number for s in training], [s.number for s in validation]) == ([1, 2, 3], [0])
+    with pytest.raises(InvalidInput, match="seed"):
+        generate(tmp_path / "a", 4, seed=1)
+
+
+def test_a_ray_cluster_makes_the_same_shards(tmp_path, monkeypatch):
+    pytest.importorskip("ray")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    generate(tmp_path / "a", 3)
+    generate(tmp_path / "b", 3, ray_address="local")
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_a_damaged_or_newer_shard_is_named(tmp_path):
+    path = shard_path(tmp_path, 0)
+    path.write_bytes(b"cut off")
+    with pytest.raises(InvalidInput, match=r"shard-000000.* is damaged"):
+        read_shard(path)
+    save_file({"x": np.zeros(1)}, path, {"nextview": json.dumps({"format_version": 2})})
+    with pytest.raises(InvalidInput, match="has format 2"):
+        read_shard(path)
