@@ -1,0 +1,106 @@
+"""A sound request for every RPC, for the fuzzer to damage."""
+
+import numpy as np
+from tests.server.tabletop import TABLE, TARGET, render, view
+
+from nextview_client import DepthFrame, Intrinsics, PointCloud
+from nextview_client.scoring import qh_request, score_request
+from nextview_client.v1 import culling_pb2 as culling
+from nextview_client.v1 import nextview_pb2
+from nextview_client.v1 import planning_pb2 as planning
+from nextview_client.views import feature_views, kernel_views
+
+SCENE, BY_DESCRIPTORS, BY_LANDMARKS = (
+    "scene-to-be-fuzzed",
+    "descriptors-to-be-fuzzed",
+    "landmarks-to-be-fuzzed",
+)
+CAMERA = Intrinsics(32, 24, 26.0, 26.0, 15.5, 11.5)
+ROWS = TABLE[:8]
+DESCRIPTORS = np.random.default_rng(0).normal(size=(6, 5)).cumsum(0)
+FEATURES = {
+    BY_DESCRIPTORS: feature_views(DESCRIPTORS, None).message(),
+    BY_LANDMARKS: feature_views(None, [np.arange(first, first + 8) for first in range(6)]).message(),
+}
+OPTIONS = culling.CullOptions(tau=0.5, min_keyframes=1, objective="unique")
+Edit = culling.EditKeyframesRequest
+
+
+def observations(first_id):
+    """Float depth, integer depth and a point cloud."""
+    poses = [view(first_id + azimuth) for azimuth in range(3)]
+    points = np.random.default_rng(0).normal((0, 0, 1), 0.1, (40, 3))
+    readings = [
+        DepthFrame(render(poses[0], CAMERA), poses[0], CAMERA),
+        DepthFrame((render(poses[1], CAMERA) * 1000).astype(np.uint16), poses[1], CAMERA, 0.001),
+        PointCloud(points, poses[2]),
+    ]
+    messages = [planning.Observation(id=first_id + row) for row in range(3)]
+    for reading, message in zip(readings, messages, strict=True):
+        reading.write(message)
+    return messages
+
+
+def resetting():
+    """Calls that bring the scene and the keyframe sets back to a known state."""
+    world = planning.World(up=(0, 0, 1), skip_convention_checks=True)
+    yield "CloseScene", planning.CloseSceneRequest(scene_id=SCENE)
+    yield "OpenScene", planning.OpenSceneRequest(scene_id=SCENE, world=world)
+    yield "Observe", planning.ObserveRequest(scene_id=SCENE, observations=observations(0))
+    for id, views in FEATURES.items():
+        yield "CloseKeyframes", culling.CloseKeyframesRequest(keyframes_id=id)
+        yield "OpenKeyframes", culling.OpenKeyframesRequest(keyframes_id=id, centered=id == BY_DESCRIPTORS)
+        yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_ADD, ids=range(6), views=views)
+
+
+def working():
+    """Calls that succeed in that state. A stream is a list."""
+    yield "GetServerInfo", nextview_pb2.Empty()
+    yield "DescribeScene", planning.DescribeSceneRequest(scene_id=SCENE)
+    for observation in observations(3):
+        yield "Observe", planning.ObserveRequest(scene_id=SCENE, observations=[observation])
+    corrected = planning.ObservationPoses(ids=[0, 1], world_from_sensors=TABLE[:2].tobytes())
+    yield "ReviseScene", planning.ReviseSceneRequest(scene_id=SCENE, corrected=corrected, removed_ids=[2])
+    yield from _scoring()
+    yield from _culling()
+
+
+def _scoring():
+    everything = {
+        "world_from_current": view(0),
+        "camera": CAMERA,
+        "max_step_m": 2.0,
+        "reachable": TABLE[8:12],
+        "family": np.arange(8) % 3,
+        "top_k": 3,
+        "clearance_m": 0.05,
+        "check_paths": True,
+        "cost": np.arange(8) / 100,
+        "explain": True,
+        "policy": True,
+    }
+    for options in ({}, everything):
+        scoring = score_request(TARGET, ROWS, np.arange(8) > 0, options)
+        planned = qh_request(TARGET, ROWS, None, 2, 0.9, options)
+        scoring.scene_id = planned.candidates.scene_id = SCENE
+        yield "ScoreCandidates", scoring
+        yield "EvaluateQH", planned
+    stateless = score_request(TARGET, ROWS, None, {})
+    stateless.inline_scene.observations.extend(observations(0))
+    yield "ScoreCandidates", stateless
+
+
+def _culling():
+    Cull = culling.CullHistoryRequest
+    kernel = kernel_views(np.corrcoef(DESCRIPTORS), "similarity")
+    for views in (kernel.message(), *FEATURES.values()):
+        yield "CullHistory", Cull(views=views, options=OPTIONS, ids={"ids": range(6)}, history_ids=[2])
+    header = culling.CullUpload(request=Cull(views=kernel.header, options=OPTIONS))
+    yield "UploadAndCull", [header, culling.CullUpload(data=kernel.message().data)]
+    yield "CullHistory", Cull(scene_id=SCENE, options=OPTIONS)
+    for id, views in FEATURES.items():
+        yield "CullHistory", Cull(keyframes_id=id, options=OPTIONS)
+        yield "Unexplained", culling.UnexplainedRequest(keyframes_id=id, views=views)
+        yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_ADD, ids=range(6, 12), views=views)
+        yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_UPDATE, ids=range(6), views=views)
+        yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_REMOVE, ids=[3])
