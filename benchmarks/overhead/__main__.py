@@ -62,7 +62,7 @@ def connect(stack: ExitStack, name: str, address: str, poses: np.ndarray) -> Cal
     elif name == "bare_grpc":
         rpc = stack.enter_context(Endpoint(address).channel()).unary_unary("/bare/Score")
         call = lambda: rpc(data, timeout=10)  # noqa: E731
-    elif name == "mosec":
+    elif name.startswith("mosec"):
         call = post(stack, address, "/inference", data, "application/octet-stream")
     else:
         body = json.dumps({"poses": base64.b64encode(data).decode()}).encode()
@@ -85,7 +85,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers_python")
     peers = parser.parse_args().peers_python
-    pythons = {"bare_grpc": sys.executable, "nextview": sys.executable, "litserve": peers, "mosec": peers}
+    pythons = dict.fromkeys(("bare_grpc", "nextview"), sys.executable)
+    pythons |= dict.fromkeys(("litserve", "mosec", "mosec_batching"), peers)
+    subprocess.run([peers, "-c", "import litserve, mosec, numpy"], check=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the servers would outlive this process
     with ExitStack() as servers:
         addresses = {name: start(servers, python, name) for name, python in pythons.items()}
         for rows in (16, 256):
@@ -101,7 +104,7 @@ def main() -> None:
             for name, values in latencies_s.items():
                 p50, p99 = np.percentile(values, [50, 99])
                 figures = f"p50 {1e3 * p50:.3f} ms  p99 {1e3 * p99:.3f} ms  nextview / this {ours / p50:.2f}"
-                print(f"{rows:4} rows  {name:10} {figures}", flush=True)
+                print(f"{rows:4} rows  {name:14} {figures}", flush=True)
 
 
 if __name__ == "__main__":

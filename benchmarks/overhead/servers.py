@@ -69,18 +69,26 @@ if sys.argv[1:2] == ["litserve"]:
         server.run(host="127.0.0.1", port=port, log_level="error", generate_client_file=False)
 
 
-if sys.argv[1:2] == ["mosec"]:
+if sys.argv[1:2] in (["mosec"], ["mosec_batching"]):
     from mosec import Server, Worker
 
     class Scorer(Worker):
         deserialize = serialize = staticmethod(bytes)
         forward = staticmethod(model_of_bytes)
 
-    def mosec(port: int) -> None:
+    class BatchScorer(Scorer):
+        def forward(self, batch):
+            return [model_of_bytes(data) for data in batch]
+
+    def mosec(port: int, worker: type = Scorer, **batching: int) -> None:
         sys.argv[2:] = ["--address=127.0.0.1", f"--port={port}", "--log-level=error"]
         server = Server()
-        server.append_worker(Scorer)
+        server.append_worker(worker, **batching)
         server.run()
+
+    def mosec_batching(port: int) -> None:
+        """With nextview's batch size, and the shortest wait that mosec takes."""
+        mosec(port, BatchScorer, max_batch_size=32, max_wait_time=1)
 
 
 if __name__ == "__main__":

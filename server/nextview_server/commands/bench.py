@@ -1,6 +1,7 @@
 """`nextview bench`."""
 
 import json
+import signal
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -50,7 +51,9 @@ def command(
     from nextview_server.bench.robots import Endpoint, Work
 
     with ExitStack() as stack:
-        address = address or stack.enter_context(server_process()).address
+        if not address:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the server would outlive us
+            address = stack.enter_context(server_process()).address
         endpoint = Endpoint(address, token, Tls(tls_ca, tls_certificate, tls_key) if secure else None)
         info = stack.enter_context(endpoint.client()).server_info()
         call = "ScoreCandidates" if horizon == 1 else f"EvaluateQH at horizon {horizon}"
