@@ -58,6 +58,8 @@ def from_status(status: str, details: str) -> NextviewError:
     # A server that is stopping cancels the calls that it has not yet begun.
     if status == "CANCELLED":
         return Unavailable(details)
+    if status == DeadlineExceeded.status:
+        return DeadlineExceeded(f"no answer before the deadline, which timeout_s sets ({details})")
     if status in _BY_STATUS:
         return _BY_STATUS[status](details)
     return NextviewError(f"{status}: {details}")

@@ -96,8 +96,9 @@ class AsyncKeyframes(Replayed):
     async def _store(
         self, action: Any, ids: Any, descriptors: Any, landmarks: Any, timeout_s: float | None
     ) -> None:
+        id_list = _id_list(ids)
         views = _views(descriptors, landmarks, isinstance(ids, Number))
-        request = _Edit(keyframes_id=self.id, action=action, ids=_id_list(ids), views=views.message())
+        request = _Edit(keyframes_id=self.id, action=action, ids=id_list, views=views.message())
         rows = views.rows()
 
         def log(reply: object) -> None:

@@ -53,6 +53,10 @@ class LiveKeyframes:
         return len(self._ids)
 
     @property
+    def alive_count(self) -> int:
+        return int(self._alive.sum())
+
+    @property
     def mean(self) -> bytes:
         """Empty until a centred state first culls a view, and fixed from then on."""
         return self._mean

@@ -9,7 +9,7 @@ import numpy as np
 from nextview_models.mapping.lattice import CELLS, OUTER_EDGE, OUTER_KNEE
 
 UNSEEN = -2.0
-# Planes of a fine lattice. AHEAD is how far a cell lies in front of seen surface, at most; negative behind it.
+# Planes of a fine lattice. AHEAD is the most that a cell lay before seen surface; negative behind it.
 AHEAD, UNREAD, OTHER, COUNT, DETAIL = range(5)
 
 kernel = numba.njit(
@@ -21,7 +21,7 @@ kernel = numba.njit(
 def carve(
     planes: np.ndarray, axes: np.ndarray, clear_m: np.ndarray, lens: np.ndarray, pose: np.ndarray, fade: float
 ) -> None:
-    """Updates AHEAD and UNREAD at the cell centres `axes` (3, CELLS), and fades OTHER where it is seen through."""
+    """Updates AHEAD and UNREAD at the cell centres `axes` (3, CELLS). OTHER fades where seen through."""
     height, width = clear_m.shape
     fx, fy, cx, cy, far, per_m = lens
     us, vs, zs = np.empty(CELLS, np.float32), np.empty(CELLS, np.float32), np.empty(CELLS, np.float32)
@@ -55,7 +55,7 @@ def carve(
 
 
 @kernel
-def _step(depth: np.ndarray, v: int, u: int, dv: int, du: int) -> float:
+def _step(depth: np.ndarray, v: int, u: int, dv: int, du: int) -> np.float32:
     """The change in depth per pixel, on the side where the surface goes on. +inf with no neighbour."""
     best = np.float32(np.inf)
     for sign in (-1, 1):
@@ -67,7 +67,7 @@ def _step(depth: np.ndarray, v: int, u: int, dv: int, du: int) -> float:
 
 
 @kernel
-def _outer_cell(x: float) -> float:
+def _outer_cell(x: np.float32) -> np.float32:
     return (x / (abs(x) + np.float32(OUTER_KNEE)) * np.float32(1 / OUTER_EDGE) + np.float32(1)) * np.float32(
         CELLS / 2
     )

@@ -56,7 +56,7 @@ class Record:
 
 
 def depth_record(depth_m: np.ndarray, world_from_camera: np.ndarray, camera: Camera) -> Record:
-    """`depth_m` is already thinned to about 160x120. NaN, and anything nearer than the range, is no reading."""
+    """`depth_m` is already thinned to about 160x120. NaN, or nearer than the range, is no reading."""
     depth = np.where(depth_m >= camera.min_depth_m, depth_m, 0).astype(np.float32, copy=False)
     depth[depth > camera.max_depth_m] = np.inf
     return Record(world_from_camera, (_view(depth, camera, _CUBE_FACES[0]),), camera)

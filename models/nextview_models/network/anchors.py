@@ -29,7 +29,7 @@ class Anchors(NamedTuple):
     embedding: Tensor  # (B, K, EMBEDDING)
     probe_weight: Tensor  # (B, K, 8) blends the outer occlusion of the probes
     probes: Tensor  # (B, 8, 3)
-    outer_density: Tensor  # (B, 32, 32, 32)
+    outer_density: Tensor  # (B, 34, 34, 34) with an empty border
 
 
 def cells_of(lattice: Lattice, world_points: np.ndarray) -> np.ndarray:
@@ -108,12 +108,13 @@ class AnchorNet(nn.Module):
         index, half = self.index[cells], features.half[:, None]
         relative = (index + 0.5) * (2 / CELLS) - 1
         x, y, z = index.unbind(-1)
-        raw = _take(features.inner.flatten(1, 3), cells >> 3)[..., : 8 * CELL_CHANNELS].unflatten(-1, (-1, 8))
+        block = _take(features.inner.flatten(1, 3), cells >> 3)[..., : 8 * CELL_CHANNELS]
+        raw = block.unflatten(-1, (-1, 8)).take_along_dim((cells & 7)[..., None, None], -1)[..., 0]
         inputs = [
             _take(fields.fine, cells >> 3),
             _take(fields.coarse, (x >> 2) * 64 + (y >> 2) * 8 + (z >> 2)),
             _take(fields.tokens, (x >> 3) * 16 + (y >> 3) * 4 + (z >> 3)),
-            raw.take_along_dim((cells & 7)[..., None, None], -1)[..., 0],
+            raw,
             (index & 1) - 0.5,
             relative,
             (half.log() + 1.2).expand_as(relative),
@@ -128,15 +129,14 @@ class AnchorNet(nn.Module):
         clear = _combine(-self.spans.exp(), torch.cat([near, far], 2)).exp()
         visited = features.visited[:, None, None].expand(-1, cells.shape[1], -1, -1)
         evidence = torch.cat([3 * clear, 3 * clear[:, :, :1] @ self.blur, 2 * visited, patterns[:, :, 1:]], 2)
-        hidden = F.relu(_combine(self.mix.weight, evidence) + bias[..., None])
-        logit = (
-            (self.out.weight.T * hidden).sum(2) + self.out.bias + patterns[:, :, 0] + 3 * clear[:, :, 0] - 2
-        )
+        hidden = _combine(self.mix.weight, evidence).add_(bias[..., None]).relu_()
+        logit = _combine(self.out.weight, hidden)[:, :, 0] + patterns[:, :, 0]
+        logit = logit.add(clear[:, :, 0], alpha=3) + (self.out.bias - 2)
 
         lean = (relative[:, :, None] / self.corners).clamp(-1, 1)
         slope, offset, blur, shadow = response.unbind(-1)
         # The nearer an anchor is to seen points, the more it needs a fine view that frames it.
-        nearness = -raw.take_along_dim((cells & 7)[..., None, None], -1)[..., 0, 0]
+        nearness = -raw[..., 0]
         response = torch.stack(
             [20 * (slope + 0.5 * nearness).exp(), offset + 1, (blur + 2 * nearness + 3).exp(), shadow.exp()],
             -1,
@@ -148,7 +148,7 @@ class AnchorNet(nn.Module):
             embedding,
             (0.5 + 0.5 * lean).prod(-1),
             self.corners * half,
-            fields.outer_density,
+            F.pad(fields.outer_density, (1,) * 6),
         )
 
 
@@ -162,7 +162,7 @@ def _initial_spans() -> Tensor:
 
 
 def _march(density: Tensor, start: Tensor, heading: Tensor, first: float, steps: int) -> Tensor:
-    """(B, K, steps, M) densities, one cell apart along each heading (B, M, 3) from each start cell (B, K, 3)."""
+    """(B, K, steps, M) densities, a cell apart along each heading (B, M, 3) from each start (B, K, 3)."""
     margin = int(first + steps)
     side = density.shape[1] + 2 * margin
     lengths = torch.arange(steps, device=start.device)[:, None, None] + first

@@ -1,5 +1,7 @@
 """Layers on channels-last lattices, (B, X, Y, Z, C)."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -7,7 +9,7 @@ from torch.nn import functional as F
 
 def mlp(*widths: int) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for width_in, width_out in zip(widths, widths[1:], strict=False):
+    for width_in, width_out in pairwise(widths):
         layers += [nn.Linear(width_in, width_out), nn.SiLU()]
     return nn.Sequential(*layers[:-1])
 

@@ -39,7 +39,7 @@ def relate(poses: Tensor, gain: Tensor, framed: Tensor, family: Tensor) -> Relat
 
 
 class SetContext(nn.Module):
-    """softmax(policy_logit) is a policy over the valid rows. With no context it is softmax(rri / TEMPERATURE)."""
+    """Gives the logits of a policy over the valid rows. With no context they are rri / TEMPERATURE."""
 
     def __init__(self, config: Config, width: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What is derived from scenes, least recently used out. Anything here can be rebuilt from a scene's records."""
+"""What is derived from scenes, least recently used out. All of it can be rebuilt from their records."""
 
 import threading
 from collections import OrderedDict
@@ -24,7 +24,7 @@ class SceneCache:
             return self._items[scene, name][0]
 
     def take(self, scene: Hashable, name: Hashable) -> Any:
-        """Removes the item, so that it can be changed in place: a failure halfway leaves nothing stale here."""
+        """Removes the item, to be changed in place: a failure halfway then leaves nothing stale here."""
         with self._lock:
             return self._pop((scene, name))
 

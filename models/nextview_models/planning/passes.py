@@ -14,12 +14,13 @@ from torch import Tensor
 
 from nextview_models.network.lookahead import Plans
 from nextview_models.network.model import Network
+from nextview_models.network.set_context import relate
 from nextview_models.network.state import State, join
 from nextview_models.network.table import SETTINGS, unpack
 from nextview_models.network.tokens import NAMED_COLUMNS
 from nextview_models.planning.transfer import upload
 
-TILE_ROWS = (16, 32, 64, 128, 256, 512)
+TILE_ROWS = (8, 16, 32, 64, 128, 256, 512)
 # A CPU is fastest while a pass fits its caches, and a GPU when it has much to do at once.
 _PASS_ROWS = {"cpu": 1024}
 _PASS_ROWS_ELSEWHERE = 32768
@@ -75,3 +76,12 @@ def run_tiles(network: Network, device: torch.device, tiles: Sequence[tuple[Job,
     if any(job.with_gain for job, _ in tiles):
         parts.append(scores.sight.gain.transpose(1, 2))
     return torch.cat(parts, -1)
+
+
+def run_policy(network: Network, device: torch.device, job: Job, family: np.ndarray) -> np.ndarray:
+    """(n,) policy logits. Rows attend to each other here, so the table goes whole, in a pass of its own."""
+    table = unpack(upload(np.concatenate([job.settings, job.poses.ravel()])[None], device))
+    scores = network(job.state, table, None)
+    relations = relate(table.poses, scores.sight.gain, scores.sight.framed, upload(family[None], device))
+    valid = torch.ones_like(scores.q, dtype=torch.bool)
+    return network.heads.policy(scores.tokens, scores.estimate.rri, valid, relations)[0].cpu().numpy()

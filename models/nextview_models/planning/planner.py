@@ -1,6 +1,5 @@
 """A checkpoint on a device, answering queries."""
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,17 +11,15 @@ from nextview_models.checkpoint import PACKAGED, load_checkpoint
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera, facing
-from nextview_models.mapping.lattice import Lattice
 from nextview_models.mapping.records import depth_record
-from nextview_models.network.set_context import relate
-from nextview_models.network.table import pack_settings, unpack
+from nextview_models.network.table import pack_settings
 from nextview_models.planning import passes
+from nextview_models.planning.answers import Prepared, build_answer
 from nextview_models.planning.passes import Job
-from nextview_models.planning.query import MAX_POLICY_ROWS, MAX_REACHABLE, MAX_TOP_K, Answer, Channels, Query
+from nextview_models.planning.query import MAX_POLICY_ROWS, MAX_REACHABLE, MAX_TOP_K, Answer, Query
 from nextview_models.planning.rows import mask_rows
-from nextview_models.planning.selection import good_together, unit_rows
 from nextview_models.planning.states import States
-from nextview_models.planning.transfer import choose_device, upload
+from nextview_models.planning.transfer import choose_device
 
 
 @dataclass(frozen=True)
@@ -31,16 +28,6 @@ class PlannerInfo:
     sha256: str
     max_horizon: int
     device: str
-
-
-@dataclass(frozen=True, eq=False)
-class _Prepared:
-    query: Query
-    lattice: Lattice
-    reason: np.ndarray
-    unchecked: np.ndarray | None
-    rows: np.ndarray  # the valid ones
-    job: Job
 
 
 class Planner:
@@ -74,7 +61,7 @@ class Planner:
         """Raises InvalidInput for what this checkpoint cannot answer."""
         if not 1 <= query.horizon <= self.info.max_horizon:
             raise InvalidInput(
-                f"horizon: {query.horizon} is outside 1 to {self.info.max_horizon}, which this checkpoint is trained for"
+                f"horizon: {query.horizon} is outside 1 to {self.info.max_horizon}, this checkpoint's range"
             )
         if not 0 <= query.top_k <= MAX_TOP_K:
             raise InvalidInput(f"top_k: {query.top_k} is outside 0 to {MAX_TOP_K}")
@@ -101,17 +88,17 @@ class Planner:
     @torch.inference_mode()
     def answer(self, queries: Sequence[Query]) -> list[Answer | Exception]:
         """A query that fails on its own has its exception in its place, and the others are answered."""
-        slots: list[_Prepared | Exception] = []
+        slots: list[Prepared | Exception] = []
         for query in queries:
             try:
                 slots.append(self._prepare(query))
             except Exception as error:
                 slots.append(error)
-        jobs = [slot.job for slot in slots if isinstance(slot, _Prepared)]
+        jobs = [slot.job for slot in slots if isinstance(slot, Prepared)]
         results = iter(passes.run_jobs(self._network, self._device, jobs))
-        return [self._finish(slot, next(results)) if isinstance(slot, _Prepared) else slot for slot in slots]
+        return [self._finish(slot, next(results)) if isinstance(slot, Prepared) else slot for slot in slots]
 
-    def _prepare(self, query: Query) -> _Prepared:
+    def _prepare(self, query: Query) -> Prepared:
         self.check(query)
         reason, unchecked = mask_rows(query, self._states.cache)
         entry, rows = self._states.entry(query), np.flatnonzero(reason == 0)
@@ -121,57 +108,11 @@ class Planner:
         plans = self._states.plans(query, entry, settings) if query.horizon > 1 else None
         poses = lattice.poses(query.world_from_candidates[rows])
         job = Job(entry.state, settings, poses, plans, with_gain=query.explain or query.top_k > 1)
-        return _Prepared(query, lattice, reason, unchecked, rows, job)
+        return Prepared(query, lattice, reason, unchecked, rows, job)
 
-    def _finish(self, prepared: _Prepared, result: np.ndarray) -> Answer:
-        query, rows, lattice = prepared.query, prepared.rows, prepared.lattice
-        error_m = lattice.unit_m * math.exp(min(result[0, passes.LOG_ERROR], 0) / 2)
-        result = result[: len(rows)]
-        table = np.full((passes.COLUMNS + 2, len(prepared.reason)), np.nan, np.float32)
-        table[: passes.COLUMNS, rows] = result[:, : passes.COLUMNS].T
-        overlap, policy_logit = table[passes.COLUMNS :]
-        best, together = None, []
-        if len(rows):
-            q, gain = result[:, passes.Q], result[:, passes.COLUMNS :]
-            chosen = int((q if query.cost is None else q - query.cost[rows]).argmax())
-            best, first = int(rows[chosen]), int(q.argmax())
-            together = good_together(gain, first, query.top_k) if query.top_k else []
-            if query.explain:
-                overlap[rows] = (unit_rows(gain) @ unit_rows(gain[[first]])[0]).clip(0, 1)
-            if query.policy:
-                policy_logit[rows] = self._policy(prepared)
-        channels = missing = None
-        if query.explain:
-            channels = Channels(
-                table[passes.FRAMED], table[passes.SUPPORT], overlap, table[passes.NOVELTY].clip(0, 1)
-            )
-            missing = lattice.world_points(prepared.job.state.anchors.position[0].cpu().numpy())
-        return Answer(
-            *table[: passes.Q + 1],
-            reason=prepared.reason,
-            best=best,
-            top_k=rows[together].astype(np.int32),
-            error_m=error_m,
-            unchecked=prepared.unchecked,
-            channels=channels,
-            missing=missing,
-            policy_logit=policy_logit if query.policy else None,
-        )
-
-    def _policy(self, prepared: _Prepared) -> np.ndarray:
-        """Rows attend to each other here, so the table goes through whole, in a pass of its own."""
-        job, family = prepared.job, prepared.query.family
-        labels = (
-            np.zeros(len(prepared.rows), np.int64)
-            if family is None
-            else family[prepared.rows].astype(np.int64)
-        )
-        table = unpack(upload(np.concatenate([job.settings, job.poses.ravel()])[None], self._device))
-        scores = self._network(job.state, table, None)
-        relations = relate(
-            table.poses, scores.sight.gain, scores.sight.framed, upload(labels[None], self._device)
-        )
-        valid = torch.ones_like(scores.q, dtype=torch.bool)
-        return (
-            self._network.heads.policy(scores.tokens, scores.estimate.rri, valid, relations)[0].cpu().numpy()
-        )
+    def _finish(self, prepared: Prepared, result: np.ndarray) -> Answer:
+        query, rows, policy = prepared.query, prepared.rows, None
+        if query.policy and len(rows):
+            family = np.zeros(len(rows)) if query.family is None else query.family[rows]
+            policy = passes.run_policy(self._network, self._device, prepared.job, family.astype(np.int64))
+        return build_answer(prepared, result, policy)

@@ -13,7 +13,7 @@ _OUTER_EDGES = (OUTER_CENTERS[1:] + OUTER_CENTERS[:-1]) / 2
 
 
 def _offsets() -> np.ndarray:
-    """An even spread: a golden-angle spiral of directions, with radii from 0.8 to 1.8 in a second sequence."""
+    """A golden-angle spiral of directions, with radii from 0.8 to 1.8 in a second sequence."""
     index = np.arange(SHELL_POSES)
     rise = -0.15 + 1.12 * (index + 0.5) / SHELL_POSES
     azimuth, radius = index * np.pi * (3 - np.sqrt(5)), 0.8 + (index * (np.sqrt(2) - 1)) % 1

@@ -29,7 +29,7 @@ TRAINING_MIX = {
 
 
 def draw_poses(rng: np.random.Generator, family: np.ndarray, center: np.ndarray, lowest: float) -> np.ndarray:
-    """(P, 4, 4) world-from-camera, one a `family` entry, for a target of diagonal 1. None is below `lowest`."""
+    """(P, 4, 4) world-from-camera, one for each `family`, around a target of diagonal 1, above `lowest`."""
     count = len(family)
     wide, ground, free = family == Family.WIDE, family == Family.GROUND, family == Family.FREE
     rise = rng.uniform(-0.15 if lowest > 0 else -0.8, np.where(rng.random(count) < 0.5, 0.9, 1.0))

@@ -23,14 +23,14 @@ _VALIDATION_SCENES = 100
 
 
 class _Chunks(Dataset):
-    """Item i is a few steps' batches, and depends only on the seed and i: a resumed run sees the same states."""
+    """Item i is a few steps' batches. It depends on the seed and i alone, so a run can resume exactly."""
 
     def __init__(self, scenes: Sequence[StoredScene], batch: int, seed: Sequence[int]) -> None:
         self.scenes, self.batch, self.seed = scenes, batch, seed
 
     def __getitem__(self, index: int) -> list[tuple[Features[Tensor], Labels, Tensor]]:
         rng = np.random.default_rng([*self.seed, index])
-        chosen = (self.scenes[rng.integers(len(self.scenes))].load() for _ in itertools.count())
+        chosen = (self.scenes[int(rng.integers(len(self.scenes)))].load() for _ in itertools.count())
         states = (label(rng, state) for scene in chosen for state in snapshots(rng, scene))
         examples = list(itertools.islice(states, _CHUNK_STEPS * self.batch))
         phases = torch.from_numpy(rng.random((_CHUNK_STEPS, self.batch, 1), np.float32))

@@ -1,4 +1,4 @@
-"""The backbone's labels and loss. The oracle knows each view's gain at each surface sample, so all of it is used."""
+"""The backbone's labels and loss, from each view's true gain at each surface sample."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -98,7 +98,7 @@ class DenseLoss(nn.Module):
             "gain": 4.0,
             "unblocked": 3.0,
             "error": 0.1,
-            "regression": 8.0,
-            "listwise": 0.5,
+            "regression": 12.0,
+            "listwise": 0.9,
         }
         return terms | {"loss": losses.weighted_sum(terms, weights)}

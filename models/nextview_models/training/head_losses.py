@@ -74,7 +74,7 @@ class HeadLoss(nn.Module):
             self.lagged.requires_grad_(False)
 
     def forward(self, tables: Tables, valid: Tensor) -> dict[str, Tensor]:
-        """`valid` (B T, SET_ROWS) thins the first rows of each table, so that set context meets every count."""
+        """`valid` (B T, SET_ROWS) thins each table's first rows, so that set context meets every count."""
         flat = flattened(tables)
         estimate, true = self.heads.rri(flat.tokens, flat.context), flat.rri
         every, relations = torch.ones_like(true, dtype=torch.bool), relations_of(flat, SET_ROWS)

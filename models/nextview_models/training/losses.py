@@ -1,4 +1,4 @@
-"""Losses over candidate tables. All take (B, N) tensors; a row outside `valid` takes no part, whatever it holds."""
+"""Losses over (B, N) tables. A row outside `valid` takes no part, whatever it holds."""
 
 from collections.abc import Mapping
 

@@ -97,7 +97,7 @@ class Run:
 
     def _tabulate(self) -> tuple[Path, Tables, Tables]:
         backbone, recipe = self._network.backbone, self._recipe
-        # Tables and heads hold for one backbone and one set of scenes only, so their folder is named for those.
+        # Tables and heads hold for one backbone and one set of scenes, so their folder is named for those.
         scenes = repr([(scene.path.parent.name, scene.number) for scene in self._training]).encode()
         folder = self.folder / f"heads-{hashlib.sha256(save(backbone.state_dict()) + scenes).hexdigest()[:8]}"
         parts = [

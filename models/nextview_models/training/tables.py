@@ -128,7 +128,7 @@ def tabulate(rng: np.random.Generator, backbone: Backbone, scene: Scene) -> Tabl
 def tabulate_scenes(
     backbone: Backbone, scenes: Sequence[StoredScene], numbers: Iterable[int], seed: int
 ) -> Tables:
-    """Scan i is of the i-th scene from the end: a growing dataset's newest scenes are the least trained on."""
+    """Scan i is of the i-th scene from the end: a growing dataset's newest are the least trained on."""
     scans = [
         tabulate(np.random.default_rng([seed, 1, i]), backbone, scenes[-1 - i % len(scenes)].load())
         for i in numbers

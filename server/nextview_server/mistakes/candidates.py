@@ -32,6 +32,9 @@ def check_candidates(query: Query) -> None:
         refuse(
             "poses: the rows look transposed (column-major), as the translation belongs in the last column"
         )
+    poses = poses[(np.abs(poses[:, 3] - (0, 0, 0, 1)) < 1e-5).all(1)]
+    if len(poses) < _FEWEST_ROWS:
+        return
     far = _is_far(poses, query).all()
     if not far and (cosines_to(center, poses) > _AIMED_COSINE).mean() > 0.4:
         return

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from nextview_client.conventions import from_camera_from_world, from_opengl, from_ros_body
 from nextview_client.errors import InvalidRequest
 
 _LEVEL_SINE = 0.35  # of the roll, 20 degrees
@@ -18,28 +19,13 @@ class Misreading:
     cause: str
 
 
-def _flip_axes(poses: np.ndarray) -> np.ndarray:
-    return poses * (1, -1, -1, 1)
-
-
-def _from_body(poses: np.ndarray) -> np.ndarray:
-    return poses[:, :, [1, 2, 0, 3]] * (-1, -1, 1, 1)
-
-
-def _invert(poses: np.ndarray) -> np.ndarray:
-    inverse = poses.copy()
-    inverse[:, :3, :3] = poses[:, :3, :3].transpose(0, 2, 1)
-    inverse[:, :3, 3] = -np.einsum("nba,nb->na", poses[:, :3, :3], poses[:, :3, 3])
-    return inverse
-
-
 def _from_millimetres(poses: np.ndarray) -> np.ndarray:
     return poses * np.array([[1, 1, 1, 1e-3]] * 3 + [[1, 1, 1, 1]])
 
 
-OPENGL = Misreading(_flip_axes, "have OpenGL or ARKit axes (y up, z backward): use conventions.from_opengl")
-INVERTED = Misreading(_invert, "are inverted (camera-from-world): use conventions.from_camera_from_world")
-ROS_BODY = Misreading(_from_body, "have ROS body axes (x forward, z up): use conventions.from_ros_body")
+OPENGL = Misreading(from_opengl, "have OpenGL or ARKit axes (y up, z backward): use conventions.from_opengl")
+INVERTED = Misreading(from_camera_from_world, "are inverted (camera-from-world): use conventions.from_camera_from_world")
+ROS_BODY = Misreading(from_ros_body, "have ROS body axes (x forward, z up): use conventions.from_ros_body")
 MILLIMETRES = Misreading(_from_millimetres, "have their positions in millimetres, not metres")
 MISREADINGS = (OPENGL, INVERTED, ROS_BODY, MILLIMETRES)
 

@@ -102,6 +102,7 @@ class KeyframeService:
                 keyframes.nbytes = keyframes.live.nbytes
                 return result
 
-        done = await self._queue.run(locked, max(len(keyframes.live), request.views.count), caller)
+        # The cost grows with the cube of the alive views, and only linearly with the history.
+        done = await self._queue.run(locked, max(keyframes.live.alive_count, request.views.count), caller)
         self._sets.resize(request.keyframes_id, keyframes, keyframes.nbytes)
         return done

@@ -9,6 +9,7 @@ from nextview_client.codec import F64, unpack
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.box import Box
+from nextview_models.planning.rows import pose_faults
 
 Z_UP = np.array([0.0, 0.0, 1.0])
 
@@ -43,13 +44,9 @@ def read_table(name: str, data: bytes, most: int) -> np.ndarray:
 def read_sound_table(name: str, data: bytes, most: int) -> np.ndarray:
     """(N, 4, 4), every row a rigid pose."""
     table = read_table(name, data, most)
-    rotations = table[:, :3, :3]
-    with np.errstate(all="ignore"):
-        sound = (np.abs(table) <= _FARTHEST_M).all((1, 2))
-        sound &= (np.abs(rotations @ rotations.transpose(0, 2, 1) - _IDENTITY) < 3e-3).all((1, 2))
-        sound &= (np.abs(table[:, 3] - (0, 0, 0, 1)) < 1e-6).all(1) & (np.linalg.det(rotations) > 0)
-    # That only clears the rows that are plainly sound. read_pose has the last word on the others.
-    for row in np.flatnonzero(~sound):
+    unsound = (pose_faults(np.array(table)) > 0) | (np.abs(table) > _FARTHEST_M).any((1, 2))
+    # read_pose names the cause.
+    for row in np.flatnonzero(unsound):
         read_pose(f"{name}[{row}]", table[row].ravel().tolist())
     return table
 

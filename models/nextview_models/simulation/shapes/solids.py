@@ -1,6 +1,6 @@
 """Building blocks. A shape is a (T, 3, 3) array of triangles; a union is their concatenation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ def smooth(knots: ArrayLike, count: int) -> np.ndarray:
     return spline(np.linspace(0, 1, count))
 
 
-def tube(knots: ArrayLike, radii: ArrayLike, sides: int = 8) -> np.ndarray:
+def tube(knots: Sequence[Any] | np.ndarray, radii: ArrayLike, sides: int = 8) -> np.ndarray:
     """A closed tube along a smooth curve through the knots."""
     path, radius = np.asarray(knots, float), np.atleast_1d(radii)
     count = 2 if max(len(path), len(radius)) == 2 else 9
