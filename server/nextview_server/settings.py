@@ -53,6 +53,7 @@ class Settings:
     cache_mb: Annotated[int, "MiB of device memory for the maps of targets."] = 256
     idle_expiry_s: Annotated[float, "Seconds after which an unused scene or keyframe set is freed."] = 1800.0
 
+    threads: Annotated[int, "CPU threads for the network. More than 1 pays only on idle cores."] = 1
     max_batch: Annotated[int, "Calls in one forward pass. 1 turns batching off."] = 32
     max_batch_candidates: Annotated[int, "Rows in one forward pass. A longer table goes alone."] = 8192
     max_queue: Annotated[int, "Calls waiting to be scored."] = 256

@@ -76,7 +76,9 @@ def _histograms(origins: np.ndarray, rays: np.ndarray, owners: np.ndarray, recor
         octave = np.floor(octaves + shift[0])
         place = np.vstack([octave, points * np.exp2(shift[0] - 0.5 - octave), directions])
         place += shift
-        hashed = (np.floor(place, out=place).astype(np.int64) * multipliers).sum(0)
+        hashed = (np.floor(place.clip(-1e15, 1e15, out=place), out=place).astype(np.int64) * multipliers).sum(
+            0
+        )
         # Mixed once more, or two patches of a plane that collide in one cell would collide in all.
         hashed = (hashed ^ (hashed >> 32)) * multipliers[0]
         bucket = (hashed >> 40) & ((1 << _BUCKET_BITS) - 1)

@@ -99,7 +99,7 @@ class AnchorNet(nn.Module):
     def draw(self, log_share: Tensor, count: int, phase: Tensor | float = 0.5) -> Tensor:
         """(B, count) cells at even steps of the share, accumulated along a space-filling curve."""
         # Integer sums are the same on every run, which float sums on CUDA are not.
-        total = (log_share.exp() * 2**40).long()[:, self.curve].cumsum(1)
+        total = log_share.gather(1, self.curve.expand_as(log_share)).exp_().mul_(2**40).long().cumsum(1)
         steps = (torch.arange(count, device=total.device) + phase) / count
         found = torch.searchsorted(total, (steps * total[:, -1:]).long())
         return self.curve[found.clamp(max=len(self.curve) - 1)]
@@ -143,7 +143,7 @@ class AnchorNet(nn.Module):
         )
         return Anchors(
             relative * half,
-            logit[..., self.image].unflatten(-1, (len(ELEVATIONS), -1)),
+            logit.gather(2, self.image.expand(*logit.shape[:2], -1)).unflatten(-1, (len(ELEVATIONS), -1)),
             response,
             embedding,
             (0.5 + 0.5 * lean).prod(-1),

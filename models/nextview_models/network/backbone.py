@@ -7,7 +7,7 @@ from nextview_models.network.anchors import AnchorNet
 from nextview_models.network.encoder import Encoder
 from nextview_models.network.state import State, summarise
 
-ANCHORS = 160
+ANCHORS = 128
 
 
 class Backbone(nn.Module):

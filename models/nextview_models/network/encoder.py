@@ -8,7 +8,16 @@ from torch.nn import functional as F
 
 from nextview_models.mapping import features as layout
 from nextview_models.mapping.features import Features
-from nextview_models.network.layers import Attention, Convolution, Mirror, fold, mlp, unfold, zeroed
+from nextview_models.network.layers import (
+    Attention,
+    Convolution,
+    Mirror,
+    fold,
+    mlp,
+    sum_blocks,
+    unfold,
+    zeroed,
+)
 
 _OUTER_WIDTH = 48
 
@@ -41,12 +50,11 @@ class OuterEncoder(nn.Module):
     def forward(self, outer: Tensor) -> tuple[Tensor, Tensor]:
         """The density of each cell, and features of each octant."""
         hidden = F.relu(self.body(outer))
-        outside, *evidence = outer.chunk(layout.OUTER_CHANNELS, -1)
-        logit = (self.cells(hidden) + self.skip(outer)).float() + self.prior[0]
-        for weight, channel in zip(self.prior[1:], evidence, strict=True):
-            logit = logit.addcmul(weight, channel)
-        octants = fold(hidden.view(len(outer), 4, 2, 4, 2, 4, 2, -1).mean((2, 4, 6)), 2)
-        return unfold(5 * F.softplus(logit) * outside, 4)[..., 0], octants
+        # The prior weighs each cell's own evidence, which is a diagonal in each channel of the skip's matrix.
+        own = torch.kron(F.pad(self.prior[1:], (1, 0))[None], torch.eye(64, device=outer.device))
+        logit = (self.cells(hidden) + F.linear(outer, self.skip.weight + own)).float() + self.prior[0]
+        octants = fold(sum_blocks(hidden, 2) / 8, 2)
+        return unfold(F.softplus(logit).mul(5).mul_(outer[..., :64]), 4)[..., 0], octants
 
 
 class Encoder(nn.Module):

@@ -34,6 +34,13 @@ def unfold(x: Tensor, side: int) -> Tensor:
     return cells.reshape(batch, n * side, n * side, n * side, -1)
 
 
+def sum_blocks(x: Tensor, side: int) -> Tensor:
+    """The sum over each block of side^3 cells. One axis at a time is much the quicker way."""
+    for axis in (1, 2, 3):
+        x = x.unflatten(axis, (-1, side)).sum(axis + 1)
+    return x
+
+
 class Convolution(nn.Linear):
     """A residual 3x3x3 convolution. Its weight is a matrix, which is what the Muon optimiser takes."""
 

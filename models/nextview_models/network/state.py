@@ -9,6 +9,7 @@ from torch import Tensor
 from nextview_models.mapping.features import Features
 from nextview_models.network.anchors import Anchors
 from nextview_models.network.encoder import Fields
+from nextview_models.network.layers import sum_blocks
 
 
 class Context(NamedTuple):
@@ -39,10 +40,10 @@ def summarise(features: Features[Tensor], fields: Fields, anchors: Anchors) -> S
         anchors.position.mean(1),
         features.visited.mean(1, keepdim=True),
     ]
-    share = fields.log_share.exp().view(-1, 4, 4, 4, 4, 4, 32).sum((2, 4, 6)).flatten(1)
+    share = sum_blocks(fields.log_share.exp().view(-1, 16, 16, 16, 8), 4).sum(-1).flatten(1)
     trace = features.memory.diagonal(dim1=2, dim2=3).sum(-1) + 1e-6
     memory = (features.memory * (share / trace)[..., None, None]).sum(1)
-    octants = fields.tokens.view(len(share), 2, 2, 2, 2, 2, 2, -1).mean((2, 4, 6)).flatten(1, 3)
+    octants = sum_blocks(fields.tokens.unflatten(1, (4, 4, 4)), 2).flatten(1, 3) / 8
     return State(anchors, Context(torch.cat(summary, 1), octants, features.visited, memory, features.recent))
 
 

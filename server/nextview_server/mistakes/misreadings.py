@@ -24,7 +24,9 @@ def _from_millimetres(poses: np.ndarray) -> np.ndarray:
 
 
 OPENGL = Misreading(from_opengl, "have OpenGL or ARKit axes (y up, z backward): use conventions.from_opengl")
-INVERTED = Misreading(from_camera_from_world, "are inverted (camera-from-world): use conventions.from_camera_from_world")
+INVERTED = Misreading(
+    from_camera_from_world, "are inverted (camera-from-world): use conventions.from_camera_from_world"
+)
 ROS_BODY = Misreading(from_ros_body, "have ROS body axes (x forward, z up): use conventions.from_ros_body")
 MILLIMETRES = Misreading(_from_millimetres, "have their positions in millimetres, not metres")
 MISREADINGS = (OPENGL, INVERTED, ROS_BODY, MILLIMETRES)

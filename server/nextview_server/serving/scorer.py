@@ -31,8 +31,12 @@ class PlannerLike(Protocol):
 
 async def load_planner(settings: Settings) -> PlannerLike:
     def load() -> PlannerLike:
+        import torch
+
         from nextview_models.planning.planner import Planner
 
+        # torch's threads spin at every operation's end, so one that loses its core to SLAM stalls them all.
+        torch.set_num_threads(settings.threads)
         checkpoint = Path(settings.checkpoint) if settings.checkpoint else None
         return Planner(checkpoint, settings.device, settings.cache_mb * MIB)
 
