@@ -9,6 +9,7 @@ import numpy as np
 from nextview_models.mapping.lattice import CELLS, OUTER_EDGE, OUTER_KNEE
 
 UNSEEN = -2.0
+_NEAREST = 1e-6  # the square of a nearer reading could underflow
 # Planes of a fine lattice. AHEAD is the most that a cell lay before seen surface; negative behind it.
 AHEAD, UNREAD, OTHER, COUNT, DETAIL = range(5)
 
@@ -103,7 +104,7 @@ def mark(
         ty = (np.float32(v) - cy) / fy
         for u in range(depth_m.shape[1]):
             z = depth_m[v, u] * per_m
-            if not 0 < z < np.inf:
+            if not _NEAREST < z < np.inf:
                 continue
             tx = (np.float32(u) - cx) / fx
             dx, dy, dz = r00 * tx + r01 * ty + r02, r10 * tx + r11 * ty + r12, r20 * tx + r21 * ty + r22

@@ -73,3 +73,10 @@ def test_distances_match_scipy(seed):
     count, cell = (rng.random((32, 32, 32)) < 0.002).astype(np.float32), rng.uniform(0.004, 0.03, 3)
     expected = ndimage.distance_transform_edt(count == 0, cell) ** 2
     assert np.allclose(_squared_distance(count, cell.astype(np.float32)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("depth_m", [1e-44, 1e-30, 1e-20, 1e-5, 1e9])
+def test_any_reading_from_inside_the_box_gives_finite_features(depth_m):
+    inside = facing(np.array([[0.2, 0, 0]]), np.zeros(3))[0]
+    target_map = mapped(depth_record(np.full((120, 160), depth_m, np.float32), inside, CAMERA))
+    assert all(np.isfinite(array).all() for array in extract_features(target_map))
