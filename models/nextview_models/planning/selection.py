@@ -6,14 +6,27 @@ import numpy as np
 def good_together(gain: np.ndarray, first: int, count: int) -> list[int]:
     """After `first`, each row adds the most to the best gain so far at every anchor. A copy adds nothing."""
     chosen, covered = [first], gain[first].copy()
-    while len(chosen) < min(count, len(gain)):
-        added = np.maximum(gain, covered).sum(1) - covered.sum()
-        # Once nothing adds anything, rows that are unlike the chosen ones still come before copies.
-        if added.max() < 1e-4:
-            added = -(unit_rows(gain) @ unit_rows(gain[chosen]).T).max(1)
-        added[chosen] = -np.inf
-        chosen.append(int(added.argmax()))
+    count, rows = min(count, len(gain)), np.arange(len(gain))
+    while len(chosen) < count:
+        added = np.maximum(gain[rows] - covered, 0).sum(1)
+        # What a row adds only falls, so one that adds nothing now is out for good.
+        useful = added >= 1e-4
+        if not useful.any():
+            return _unlike(gain, chosen, count)
+        chosen.append(int(rows[added.argmax()]))
         np.maximum(covered, gain[chosen[-1]], out=covered)
+        rows = rows[useful]
+    return chosen
+
+
+def _unlike(gain: np.ndarray, chosen: list[int], count: int) -> list[int]:
+    """Fills `chosen` up, so that rows that are unlike it still come before copies."""
+    unit = unit_rows(gain)
+    likeness = (unit @ unit[chosen].T).max(1)
+    while len(chosen) < count:
+        likeness[chosen] = np.inf
+        chosen.append(int(likeness.argmin()))
+        np.maximum(likeness, unit @ unit[chosen[-1]], out=likeness)
     return chosen
 
 

@@ -17,7 +17,7 @@ def shaken(module):
     """Output layers start at zero, which would hide every fault."""
     torch.manual_seed(0)
     for parameter in module.parameters():
-        parameter.data += 0.05 * torch.randn_like(parameter)
+        parameter.data = 0.2 * torch.randn_like(parameter)
     return module
 
 
