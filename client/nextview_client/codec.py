@@ -30,8 +30,7 @@ def as_array(name: str, value: ArrayLike, shape: Shape, dtype: np.dtype | None =
     if array.ndim != len(shape) or any(
         want not in (None, got) for want, got in zip(shape, array.shape, strict=True)
     ):
-        expected = str(shape).replace("None", "N")
-        raise InvalidRequest(f"{name}: expected shape {expected}, got {array.shape}")
+        raise InvalidRequest(f"{name}: expected shape {_shown(shape)}, got {array.shape}")
     return array if dtype is None else array.astype(dtype, copy=False)
 
 
@@ -79,9 +78,14 @@ def unpack(name: str, data: bytes | memoryview, dtype: np.dtype, shape: Shape = 
     row_bytes = dtype.itemsize * math.prod(shape[1:])  # type: ignore[arg-type]
     rows = len(data) // row_bytes if shape[0] is None else shape[0]
     if len(data) != rows * row_bytes:
-        expected = str(shape).replace("None", "N")
-        raise InvalidRequest(f"{name}: {len(data)} bytes are not a {dtype.name} array of shape {expected}")
+        raise InvalidRequest(
+            f"{name}: {len(data)} bytes are not a {dtype.name} array of shape {_shown(shape)}"
+        )
     return np.ndarray((rows, *shape[1:]), dtype, data)  # type: ignore[arg-type]
+
+
+def _shown(shape: Shape) -> str:
+    return str(shape).replace("None", "N", 1).replace("None", "M")
 
 
 def _kind(value: object, array: np.ndarray) -> str:

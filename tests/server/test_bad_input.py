@@ -26,7 +26,7 @@ def score(target=TARGET, poses=TABLE, **options):
 
 
 BAD_CALLS = {
-    r"depth: expected shape \(N, N\)": observe(depth=np.dstack([DEPTH] * 3)),
+    r"depth: expected shape \(N, M\)": observe(depth=np.dstack([DEPTH] * 3)),
     "depth: .* does not match the camera": observe(depth=DEPTH[:60]),
     "depth: .* transposed": observe(depth=DEPTH.T),
     "depth: uint16 depth has no scale": observe(depth=(DEPTH * 1000).astype(np.uint16)),
