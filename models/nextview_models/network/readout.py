@@ -1,6 +1,5 @@
 """What each candidate would gain at each anchor: f_i(v) = p_surf(v) p_vis(v, q_i) p_novel(v, q_i)."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -50,12 +49,10 @@ def look(anchors: Anchors, lattice_from_camera: Tensor, frustum: Tensor) -> Sigh
     row = elevation.mul_(2 / _SPAN).sub_(2 * _LOWEST / _SPAN + 1)
     logit = _sample(anchors.sight.flatten(0, 1)[:, None], torch.atan2(dy, dx).mul_(1 / math.pi), row)
 
-    normals = (-frustum[:, None, :6, :3] @ columns[:, :, :3]).permute(2, 1, 0, 3)[:, :, :, None]
-    margins = [
-        torch.addcmul(limit, dx, nx).addcmul_(dy, ny).addcmul_(dz, nz)
-        for limit, (nx, ny, nz) in zip(frustum[:, :6, 3, None, None].unbind(1), normals, strict=True)
-    ]
-    framed = torch.addcmul(offset, slope, functools.reduce(torch.minimum, margins)).sigmoid_()
+    normals = frustum[:, None, :6, :3] @ columns[:, :, :3]
+    limits = frustum[:, None, :6, 3:] - (normals * eye[:, :, None]).sum(1, keepdim=True)
+    margins = torch.baddbmm(limits.flatten(2), anchors.position, normals.flatten(2)).unflatten(2, (6, -1))
+    framed = torch.addcmul(offset, slope, margins.amin(2)).sigmoid_()
 
     unblocked = ((anchors.probe_weight @ _outer_clearness(anchors, eye)).log_() * shadow).exp_()
     coarseness = (squared * (blur * frustum[:, 6:, :1])).add_(1)
