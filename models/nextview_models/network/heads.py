@@ -20,8 +20,8 @@ ORDINAL_THRESHOLDS = torch.linspace(0.05, 0.95, 10)
 
 class Estimate(NamedTuple):
     rri: Tensor  # (B, N)
-    low: Tensor  # the 10th percentile
-    high: Tensor  # the 90th
+    low: Tensor  # with `high`, an 80% interval
+    high: Tensor
     ordinal: Tensor  # CORAL's score, which `RriHead.cuts` turn into one logit a threshold
 
 

@@ -12,6 +12,8 @@ from nextview_models.training import losses
 from nextview_models.training.tables import MAX_HORIZON, Tables
 
 SET_ROWS = 40
+# Left out on each side of the 80% interval. Over 0.1, as a gain of exactly 0 never falls below it.
+_TAIL = 0.12
 _WEIGHTS = {
     "regression": 10.0,
     "coral": 0.2,
@@ -88,8 +90,8 @@ class HeadLoss(nn.Module):
             "pairwise": losses.pairwise(some, some_true, valid),
             "listwise": losses.listwise(estimate.rri, true, every),
             "smoothness": losses.smoothness(some, twist_norm, relations.overlap[..., :2].amin(-1), valid),
-            "interval": losses.pinball(estimate.low, true, 0.1, every)
-            + losses.pinball(estimate.high, true, 0.9, every),
+            "interval": losses.pinball(estimate.low, true, _TAIL, every)
+            + losses.pinball(estimate.high, true, 1 - _TAIL, every),
             "policy": losses.listwise(policy * TEMPERATURE, some_true, valid, TEMPERATURE),
         }
         if self.heads.value and self.lagged:
