@@ -1,5 +1,6 @@
 """Layers on channels-last lattices, (B, X, Y, Z, C)."""
 
+import math
 from itertools import pairwise
 
 import torch
@@ -14,7 +15,7 @@ def mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
-def zeroed(layer: nn.Module) -> nn.Module:
+def zeroed(layer: nn.Linear) -> nn.Linear:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
@@ -41,21 +42,31 @@ def sum_blocks(x: Tensor, side: int) -> Tensor:
     return x
 
 
-class Convolution(nn.Linear):
-    """A residual 3x3x3 convolution. Its weight is a matrix, which is what the Muon optimiser takes."""
+class _Filter(nn.Linear):
+    """A convolution on (B, C, X, Y, Z) whose weight is a matrix, which is what the Muon optimiser takes."""
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(27 * channels, channels)
+    def __init__(self, channels: int, size: tuple[int, int, int]) -> None:
+        super().__init__(math.prod(size) * channels, channels)
+        self.size, self.padding = size, [side // 2 for side in size]
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight.view(self.out_features, 3, 3, 3, -1).permute(0, 4, 1, 2, 3)
-        active, ones = F.relu(x).permute(0, 4, 1, 2, 3), (1, 1, 1)
+        weight = self.weight.view(self.out_features, *self.size, -1).permute(0, 4, 1, 2, 3)
         if x.is_cpu and len(x) == 1 and x.dtype == weight.dtype and torch.backends.mkldnn.is_available():
             # conv3d passes oneDNN over for a batch of one, and is then ten times slower.
-            y = torch.mkldnn_convolution(active, weight, self.bias, ones, ones, ones, 1)
-        else:
-            y = F.conv3d(active, weight, self.bias, padding=1)
-        return x + y.permute(0, 2, 3, 4, 1)
+            return torch.mkldnn_convolution(x, weight, self.bias, self.padding, (1, 1, 1), (1, 1, 1), 1)
+        return F.conv3d(x, weight, self.bias, padding=self.padding)
+
+
+class Convolution(nn.Module):
+    """A residual 3x3x3 convolution, as a level 3x3 and then an upright 3: under half the arithmetic."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.level, self.upright = _Filter(channels, (3, 3, 1)), _Filter(channels, (1, 1, 3))
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = self.level(F.relu(x).permute(0, 4, 1, 2, 3)).relu_()
+        return self.upright(hidden).permute(0, 2, 3, 4, 1).add_(x)
 
 
 class Mirror(nn.Module):
