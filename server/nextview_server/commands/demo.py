@@ -7,7 +7,7 @@ import typer
 
 
 def command(
-    seed: Annotated[int, typer.Option(min=0, help="Picks the object, its surroundings and the camera.")] = 14,
+    seed: Annotated[int, typer.Option(min=0, help="Picks the object, its surroundings and the camera.")] = 10,
     moves: Annotated[int, typer.Option(min=1, max=20, help="Views to choose after the first.")] = 4,
     picture: Annotated[Path, typer.Option(dir_okay=False)] = Path("nextview-demo.png"),
     checkpoint: Annotated[
