@@ -1,8 +1,10 @@
 import json
+import sys
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
+from tests.programs import output
 
 from nextview_models.errors import InvalidInput
 from nextview_models.training import generation
@@ -15,8 +17,8 @@ def small_shards(monkeypatch):
     monkeypatch.setattr(generation, "SHARD_SCENES", 2)
 
 
-def generate(folder, scenes, seed=0, **where):
-    return sum(fill_orders(folder, pending_orders(folder, scenes, seed, [], False), **{"workers": 1} | where))
+def generate(folder, scenes, seed=0, workers=1):
+    return sum(fill_orders(folder, pending_orders(folder, scenes, seed, [], False), workers))
 
 
 def contents(folder):
@@ -41,7 +43,14 @@ def test_a_ray_cluster_makes_the_same_shards(tmp_path, monkeypatch):
     pytest.importorskip("ray")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     generate(tmp_path / "a", 3)
-    generate(tmp_path / "b", 3, ray_address="local")
+    # In a process of its own: Ray forks, which is not safe beside the gRPC threads of earlier tests.
+    command = f"""
+from nextview_models.training import generation
+from nextview_server.cli import main
+generation.SHARD_SCENES = {generation.SHARD_SCENES}
+main()
+"""
+    output(sys.executable, "-c", command, "generate", tmp_path / "b", "--scenes=3", "--ray=local")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 
