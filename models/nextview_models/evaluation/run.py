@@ -1,8 +1,6 @@
 """Measures cases, in this process or on several cores."""
 
-import multiprocessing
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +15,7 @@ from nextview_models.evaluation.measures import regret
 from nextview_models.evaluation.parts import calibration, candidates, invariance, lookahead, scorer, stress
 from nextview_models.evaluation.tally import Tally
 from nextview_models.evaluation.trial import Case, Views
+from nextview_models.parallel import map_in_processes
 from nextview_models.planning.planner import Planner
 
 # In the order of the report.
@@ -71,8 +70,8 @@ def measure_cases(
     if min(workers, len(cases)) <= 1:
         yield from map(partial(measure_case, planner, parts), cases)
         return
-    with ProcessPoolExecutor(min(workers, len(cases)), multiprocessing.get_context("spawn")) as pool:
-        yield from pool.map(partial(_measure_in_worker, checkpoint, planner.info.device, parts), cases)
+    measure = partial(_measure_in_worker, checkpoint, planner.info.device, parts)
+    yield from map_in_processes(measure, cases, workers)
 
 
 def _measure_in_worker(

@@ -1,7 +1,6 @@
 """Makes a dataset, shard by shard, on this machine's cores or on a Ray cluster."""
 
-import multiprocessing
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +8,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nextview_models.errors import InvalidInput
+from nextview_models.parallel import map_in_processes
 from nextview_models.simulation.meshes import load_shape
 from nextview_models.simulation.scene import Scene, random_scene
 from nextview_models.storage import write_whole
-from nextview_models.training.manifest import claim_folder
+from nextview_models.training.manifest import claim_folder, fingerprint
 from nextview_models.training.shards import encode_shard, read_shard, shard_path
 
 SHARD_SCENES = 20
@@ -30,9 +30,13 @@ class Order:
 
 def pending_orders(folder: Path, scenes: int, seed: int, meshes: Sequence[Path], y_up: bool) -> list[Order]:
     """The shards that `folder` still lacks. It must be new, or hold a dataset of the same seed and meshes."""
-    claim_folder(
-        folder / "dataset.json", {"seed": seed, "meshes": [path.name for path in meshes], "y_up": y_up}
-    )
+    settings = {
+        "seed": seed,
+        "meshes": [path.name for path in meshes],
+        "contents of the meshes": fingerprint(meshes),
+        "y_up": y_up,
+    }
+    claim_folder(folder / "dataset.json", settings, work="shard-*")
     orders = []
     for first in range(0, scenes, SHARD_SCENES):
         numbers = range(first, min(first + SHARD_SCENES, scenes))
@@ -47,9 +51,16 @@ def fill_orders(
     folder: Path, orders: Sequence[Order], workers: int, ray_address: str | None = None
 ) -> Iterator[int]:
     """Writes each shard as it is finished, and yields its number of scenes."""
-    for order, content in _on_ray(orders, ray_address) if ray_address else _on_cores(orders, workers):
-        write_whole(shard_path(folder, order.numbers[0] // SHARD_SCENES), content)
-        yield len(order.numbers)
+    paths = {order: shard_path(folder, order.numbers[0] // SHARD_SCENES) for order in orders}
+    if ray_address:
+        for order, content in _on_ray(orders, ray_address):
+            write_whole(paths[order], content)
+            yield len(order.numbers)
+    elif min(workers, len(orders)) <= 1:
+        yield from map(_write_shard, paths.items())
+    else:
+        # Workers write their own shards. One killed while it sent a shard back would leave the pool waiting.
+        yield from map_in_processes(_write_shard, list(paths.items()), workers)
 
 
 def _make_scene(order: Order, number: int) -> Scene:
@@ -69,15 +80,13 @@ def _make_shard(order: Order) -> tuple[Order, bytes]:
         return order, encode_shard([_make_scene(order, n) for n in order.numbers], order.numbers[0])
 
 
-def _on_cores(orders: Sequence[Order], workers: int) -> Iterable[tuple[Order, bytes]]:
-    if min(workers, len(orders)) <= 1:
-        yield from map(_make_shard, orders)
-        return
-    with multiprocessing.get_context("spawn").Pool(min(workers, len(orders))) as pool:
-        yield from pool.imap_unordered(_make_shard, orders)
+def _write_shard(task: tuple[Order, Path]) -> int:
+    order, path = task
+    write_whole(path, _make_shard(order)[1])
+    return len(order.numbers)
 
 
-def _on_ray(orders: Sequence[Order], address: str) -> Iterable[tuple[Order, bytes]]:
+def _on_ray(orders: Sequence[Order], address: str) -> Iterator[tuple[Order, bytes]]:
     try:
         import ray
     except ImportError:

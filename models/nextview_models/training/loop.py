@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, distributed, nn
 from torch.utils.tensorboard import SummaryWriter
 
+from nextview_models.errors import InvalidInput
 from nextview_models.storage import write_whole
 
 _WARMUP_STEPS, _DECAY_SHARE = 60, 0.4
@@ -49,6 +50,8 @@ def fit(
     optimizers, average = _optimizers(objective), copy.deepcopy(objective).requires_grad_(False)
     path = stage.folder / f"{stage.name}.state"
     step = _restore(path, objective, average, optimizers) if path.exists() else 0
+    if step > stage.steps:
+        raise InvalidInput(f"{path} has had {step} steps: ask for at least that many, or choose a new folder")
     model = nn.parallel.DistributedDataParallel(objective) if shared else objective
     log = (
         SummaryWriter(stage.folder / "logs" / stage.name, purge_step=step + 1) if is_first_process() else None

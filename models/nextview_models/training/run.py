@@ -1,9 +1,10 @@
 """A training run: a folder that holds all that is needed to resume it, and in the end a checkpoint."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save
@@ -14,7 +15,7 @@ from nextview_models.network.model import Network
 from nextview_models.training.backbone_stage import train_backbone
 from nextview_models.training.head_stage import stored_tables, train_heads
 from nextview_models.training.loop import Stage, is_first_process
-from nextview_models.training.manifest import claim_folder
+from nextview_models.training.manifest import claim_folder, fingerprint
 from nextview_models.training.shards import split
 from nextview_models.training.tables import Tables
 
@@ -32,6 +33,11 @@ class Recipe:
     scans: int  # that the heads are trained on
     head_steps: int
     seed: int
+
+
+def claim_run(folder: Path, settings: Mapping[str, Any]) -> None:
+    """Refuses to resume the run in `folder` with other `settings` than it was begun with."""
+    claim_folder(folder / "run.json", settings, work="**/*.state")
 
 
 class Run:
@@ -52,7 +58,16 @@ class Run:
         self._network = (loaded.network if loaded else Network(RUNGS["A0"])).to(device)
         self._start = loaded.sha256 if loaded else None
         if is_first_process():
-            claim_folder(folder / "run.json", {"seed": recipe.seed, "starting checkpoint": self._start})
+            self._data = fingerprint(dict.fromkeys(s.path for s in self._validation + self._training))
+            # More steps go on from the saved state, and heads with other settings are trained anew.
+            settings = {
+                "seed": recipe.seed,
+                "starting checkpoint": self._start,
+                "data": self._data,
+                "batch": recipe.batch,
+                "learning rate": recipe.learning_rate,
+            }
+            claim_run(folder, settings)
         self._tables: tuple[Path, Tables, Tables] | None = None
 
     def fit_backbone(self, workers: int) -> None:
@@ -72,10 +87,8 @@ class Run:
         going_on = self._start is not None and not afresh and config == self._network.config
         if going_on:
             network.heads.load_state_dict(self._network.heads.state_dict())
-        name, steps = (
-            f"{rung}-seed{seed}-{'tuned' if going_on else 'fresh'}-{self._recipe.head_steps}",
-            self._recipe.head_steps,
-        )
+        steps = self._recipe.head_steps
+        name = f"{rung}-seed{seed}-{'tuned' if going_on else 'fresh'}-{self._recipe.scans}scans-{steps}steps"
         stage = Stage(
             name,
             folder,
@@ -98,7 +111,7 @@ class Run:
     def _tabulate(self) -> tuple[Path, Tables, Tables]:
         backbone, recipe = self._network.backbone, self._recipe
         # Tables and heads hold for one backbone and one set of scenes, so their folder is named for those.
-        scenes = repr([(scene.path.parent.name, scene.number) for scene in self._training]).encode()
+        scenes = f"{self._data} {recipe.seed}".encode()
         folder = self.folder / f"heads-{hashlib.sha256(save(backbone.state_dict()) + scenes).hexdigest()[:8]}"
         parts = [
             stored_tables(

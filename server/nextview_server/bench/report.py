@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethodFormatter
 
 from nextview_server.bench.load import Result
+from nextview_server.figures import save_figure
 
 # Heading, field and format.
 _COLUMNS = (
@@ -56,4 +57,4 @@ def draw(results: Sequence[Result], title: str, path: Path) -> None:
         axes.set_xlabel("candidates in a call")
         axes.grid(alpha=0.3)
     figure.suptitle(title, parse_math=False)
-    figure.savefig(path, dpi=110)
+    save_figure(figure, path, dpi=110)

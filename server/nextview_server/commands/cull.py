@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from nextview_models.errors import InvalidInput
+from nextview_models.storage import write_whole
 
 _TAUS = [step / 40 for step in range(1, 40)]
 
@@ -87,7 +88,7 @@ def command(
     if printed:
         typer.echo(kept, nl=False)
     else:
-        output.write_text(kept, encoding="utf-8")
+        write_whole(output, kept.encode())
         say(f"Ids to keep: {output}")
     if draw:
         from nextview_server.keyframe_files.picture import draw_cull

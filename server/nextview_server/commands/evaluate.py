@@ -54,6 +54,7 @@ def command(
     from nextview_models.evaluation.trial import Case
     from nextview_models.planning.planner import Planner
     from nextview_models.simulation.meshes import readable_meshes
+    from nextview_models.storage import write_whole
     from nextview_server.evaluation_summary import print_summary
     from nextview_server.training_steps import progress_bars
 
@@ -84,7 +85,7 @@ def command(
     if not outcomes:
         raise InvalidInput(f"no mesh in {meshes} could be scanned")
     report = Report(planner.info, outcomes, skipped)
-    (out / "report.json").write_text(report.json())
-    (out / "report.html").write_text(report.html(), "utf-8", errors="replace")
+    write_whole(out / "report.json", report.json().encode())
+    write_whole(out / "report.html", report.html().encode(errors="replace"))
     print_summary(report)
     typer.echo(f"Every figure, with its interval, is in {out / 'report.html'} and {out / 'report.json'}")

@@ -48,7 +48,7 @@ def command(
     from nextview_models.training.ladder import climb
     from nextview_models.training.loop import is_first_process
     from nextview_models.training.processes import first_then_others, process_group
-    from nextview_models.training.run import Recipe, Run
+    from nextview_models.training.run import Recipe, Run, claim_run
     from nextview_server.training_steps import generate, progress_bars, task_adder
 
     if (rung := rung.upper()) not in RUNGS:
@@ -58,6 +58,8 @@ def command(
     with process_group(device) as own_device:
         if meshes or not datasets:
             datasets.append(folder / "data")
+            # Checked first: once the run's own dataset had grown, the run could not be resumed at all.
+            first_then_others(lambda: claim_run(folder, {"scenes": scenes}))
             first_then_others(
                 lambda: generate(folder / "data", scenes, seed, meshes, y_up, os.cpu_count() or 1)
             )

@@ -15,6 +15,7 @@ from nextview_models.evaluation.portrait import MISSED_BEYOND, SEEN_TO_MISSED, e
 from nextview_models.evaluation.trial import Trial, Views
 from nextview_models.mapping.camera import Camera, facing
 from nextview_server.demonstration.race import errors_mm
+from nextview_server.figures import save_figure
 
 _COLOURS = {"nextview": "#1c6fd1", "ray casting": "#d97a04", "oracle": "#777777"}
 _RIVALS = ("nextview", "ray casting")
@@ -32,7 +33,7 @@ def draw_race(trial: Trial, scans: Mapping[str, Views], path: Path) -> None:
     _draw_plan(plan, trial, scans)
     _draw_errors(curves, trial, scans)
     _draw_progress(below, trial, scans)
-    figure.savefig(path, dpi=100)
+    save_figure(figure, path, dpi=100)
 
 
 def _draw_plan(axes: Axes, trial: Trial, scans: Mapping[str, Views]) -> None:

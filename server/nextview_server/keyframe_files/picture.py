@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nextview_models.culling import CullOptions, CullReport, Features, Matrix
+from nextview_server.figures import save_figure
 
 _MOST_PIXELS = 800
 _KEPT = "#d62728"
@@ -33,7 +34,7 @@ def draw_cull(
         right.yaxis.set_major_formatter("{x:,.0f}")
     right.grid(alpha=0.3, which="both")
     right.legend()
-    figure.savefig(path, dpi=120)
+    save_figure(figure, path, dpi=120)
 
 
 def _draw_kernel(axes: Axes, views: Matrix | Features, kept: Sequence[int]) -> None:

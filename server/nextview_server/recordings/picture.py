@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 
+from nextview_server.figures import save_figure
 from nextview_server.recordings.plan import Plan
 from nextview_server.recordings.recording import Recording
 from nextview_server.recordings.upright import world_from_level
@@ -92,7 +93,7 @@ def draw_plan(plan: Plan, recording: Recording, path: Path) -> None:
     figure.suptitle(
         f"{len(recording.frames)} frames leave an error of about {plan.scores.error_m * 1000:.1f} mm"
     )
-    figure.savefig(path, dpi=110, bbox_inches="tight")
+    save_figure(figure, path, dpi=110, bbox_inches="tight")
 
 
 def _surface(axes: Axes, places: np.ndarray, nearness: np.ndarray) -> None:

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+import trimesh
 from safetensors.numpy import save_file
 from tests.programs import output
 
@@ -62,3 +63,14 @@ def test_a_damaged_or_newer_shard_is_named(tmp_path):
     save_file({"x": np.zeros(1)}, path, {"nextview": json.dumps({"format_version": 2})})
     with pytest.raises(InvalidInput, match="has format 2"):
         read_shard(path)
+
+
+def test_a_mesh_that_changed_under_its_name_is_noticed_once_there_is_a_shard(tmp_path):
+    def orders(mesh):
+        mesh.export(tmp_path / "part.obj")
+        return pending_orders(tmp_path / "data", 1, 0, [tmp_path / "part.obj"], False)
+
+    orders(trimesh.creation.box([1, 1, 2]))
+    assert sum(fill_orders(tmp_path / "data", orders(trimesh.creation.box([1, 2, 1])), 1)) == 1
+    with pytest.raises(InvalidInput, match="contents of the meshes"):
+        orders(trimesh.creation.box([2, 1, 1]))

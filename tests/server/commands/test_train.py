@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from nextview_client import Client
 from nextview_models.checkpoint import PACKAGED, load_checkpoint
+from nextview_models.errors import InvalidInput
 from nextview_models.training import backbone_stage, ladder, loop
 from nextview_server.cli import build_app
 from nextview_server.embedded import local_server
@@ -106,3 +107,20 @@ def test_two_processes_train_together_under_torchrun(data, tmp_path):
     one, two = (weights(tmp_path / name / "checkpoint.safetensors") for name in ("one", "two"))
     # The second process sees other states, so its gradients must show in the result.
     assert 1e-5 < (one - two).abs().max() < 0.01
+
+
+def test_a_run_is_resumed_only_with_settings_that_its_checkpoint_can_honestly_record(data, tmp_path):
+    arguments = ["train", tmp_path, "--scenes", 2, "--steps", 2, "--rung", "A0", *SMALL]
+    nextview(*arguments)
+    first = weights(tmp_path / "checkpoint.safetensors")
+    for change, cause in [
+        (["--data", data], r"\(data\)"),
+        (["--scenes", 3], r"\(scenes\)"),
+        (["--batch", 3], r"\(batch\)"),
+        (["--learning-rate", 0.1], r"\(learning rate\)"),
+        (["--steps", 1], "has had 2 steps"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            nextview(*arguments, *change)
+    nextview(*arguments, "--scans", 2)
+    assert not torch.equal(first, weights(tmp_path / "checkpoint.safetensors"))
