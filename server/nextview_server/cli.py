@@ -8,6 +8,7 @@ import typer
 
 from nextview_models.errors import InvalidInput
 from nextview_server import commands
+from nextview_server.interrupts import quiet_ctrl_c
 
 
 def build_app() -> typer.Typer:
@@ -18,6 +19,7 @@ def build_app() -> typer.Typer:
     return app
 
 
+@quiet_ctrl_c()
 def main() -> None:
     try:
         build_app()()

@@ -5,36 +5,21 @@ other work on the same cores, it then takes several times as long as on one. The
 and the caller does any share that no helper has started.
 """
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 
 import scipy.linalg  # noqa: F401  The controller finds only the libraries that are loaded.
 from threadpoolctl import ThreadpoolController
+
+from nextview_models.shared_context import SharedContext
 
 _BLAS = ThreadpoolController().select(user_api="blas")
 CORES = max((library["num_threads"] for library in _BLAS.info()), default=1)
 
 _helpers = ThreadPoolExecutor(max(CORES - 1, 1), "nextview-blas")
-_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """The setting belongs to the process, so the last of several culls to end puts it back."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_BLAS.limit(limits=1))
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limit.close()
+# The setting belongs to the process, so the last of several culls to end puts it back.
+serial_blas = SharedContext(lambda: _BLAS.limit(limits=1)).hold
 
 
 def share_out(work: Callable[[slice], None], shares: Sequence[slice]) -> None:

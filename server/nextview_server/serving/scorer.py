@@ -38,7 +38,9 @@ async def load_planner(settings: Settings) -> PlannerLike:
         # torch's threads spin at every operation's end, so one that loses its core to SLAM stalls them all.
         torch.set_num_threads(settings.threads)
         checkpoint = Path(settings.checkpoint) if settings.checkpoint else None
-        return Planner(checkpoint, settings.device, settings.cache_mb * MIB)
+        # A new network draws random weights, which must not move the generator of a program that embeds us.
+        with torch.random.fork_rng(devices=[]):
+            return Planner(checkpoint, settings.device, settings.cache_mb * MIB)
 
     return await asyncio.to_thread(load)
 
