@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from nextview_client.conventions import from_camera_from_world, from_opengl, from_ros_body
+from nextview_client.conventions import from_camera_from_world, from_opengl, from_ros_body, from_rotation
 from nextview_client.errors import InvalidRequest
 
 _LEVEL_SINE = 0.35  # of the roll, 20 degrees
@@ -23,13 +24,35 @@ def _from_millimetres(poses: np.ndarray) -> np.ndarray:
     return poses * np.array([[1, 1, 1, 1e-3]] * 3 + [[1, 1, 1, 1]])
 
 
+def _roll_quaternions(poses: np.ndarray, places: int) -> np.ndarray:
+    xyzw = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), places, axis=1)
+    return from_rotation(Rotation.from_quat(xyzw).as_matrix(), poses[:, :3, 3])
+
+
+def _transpose_rotations(poses: np.ndarray) -> np.ndarray:
+    return from_rotation(poses[:, :3, :3].transpose(0, 2, 1), poses[:, :3, 3])
+
+
 OPENGL = Misreading(from_opengl, "have OpenGL or ARKit axes (y up, z backward): use conventions.from_opengl")
 INVERTED = Misreading(
     from_camera_from_world, "are inverted (camera-from-world): use conventions.from_camera_from_world"
 )
 ROS_BODY = Misreading(from_ros_body, "have ROS body axes (x forward, z up): use conventions.from_ros_body")
 MILLIMETRES = Misreading(_from_millimetres, "have their positions in millimetres, not metres")
+WXYZ_AS_XYZW = Misreading(
+    lambda poses: _roll_quaternions(poses, -1), "come from wxyz quaternions that were read as xyzw"
+)
+XYZW_AS_WXYZ = Misreading(
+    lambda poses: _roll_quaternions(poses, 1), "come from xyzw quaternions that were read as wxyz"
+)
+TRANSPOSED_ROTATION = Misreading(
+    _transpose_rotations, "have transposed rotations, as from a column-major matrix or a JPL quaternion"
+)
+
+# Those that the target's place in the images can show.
 MISREADINGS = (OPENGL, INVERTED, ROS_BODY, MILLIMETRES)
+# Those that turn the cameras, which the frames' overlap can show.
+TURNS = (OPENGL, INVERTED, ROS_BODY, WXYZ_AS_XYZW, XYZW_AS_WXYZ, TRANSPOSED_ROTATION)
 
 
 def is_upright(poses: np.ndarray, up: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nextview_models.mapping.records import Record
 from nextview_models.planning.query import Query
+from nextview_server.mistakes.agreement import check_agreement
 from nextview_server.mistakes.misreadings import (
     INVERTED,
     MILLIMETRES,
@@ -26,6 +27,7 @@ _LARGEST_SIDE_M = 30.0  # the smallest target, in millimetres
 
 
 def check_observations(query: Query) -> None:
+    agreement = check_agreement(query.records)
     images = [record for record in query.records if _is_camera(record)]
     records = images[:: -(len(images) // (_FRAMES + 1) + 1)]
     if not records:
@@ -36,9 +38,10 @@ def check_observations(query: Query) -> None:
     if (natural & near & (cosines_to(query.target.center, poses) > _IN_VIEW_COSINE)).mean() > 0.5:
         return
     points = [_points(record) for record in records]
-    _check_poses(poses, points, query)
+    if not agreement.confirmed:
+        _check_poses(poses, points, query)
     if natural.mean() <= 0.5:
-        check_up(poses, points, query.up, query.target)
+        check_up(poses, points, query)
         check_first_camera_world(images[0].world_from_sensor, poses, query.up)
 
 

@@ -4,15 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nextview_models.mapping.box import Box
-from nextview_server.mistakes.misreadings import refuse
+from nextview_models.planning.query import Query
+from nextview_server.mistakes.misreadings import is_natural, refuse
 
 _PARALLEL_COSINE = 0.95
 _FLOOR_SHARE = 0.12  # of the readings
+_LEAST_TURN = 0.2  # the deviation of headings that sweep about 40 degrees
+_MOST_ROLL = 0.1  # the root mean square of its sine
+_FEWEST_CANDIDATES = 16
+_CANDIDATES_CONSIDERED = 128
 
 
-def check_up(poses: np.ndarray, points: Sequence[np.ndarray], up: np.ndarray, target: Box) -> None:
+def check_up(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) -> None:
     """`points` are (h, w, 3) in each camera's frame. Refuses if upright cameras see a tilted floor."""
+    up, target = query.up, query.target
     surfaces = [_surface(seen) for seen in points]
     frames = np.concatenate([np.full(len(seen), frame) for frame, (seen, _) in enumerate(surfaces)])
     local_points, local = (np.concatenate(part) for part in zip(*surfaces, strict=True))
@@ -27,7 +32,11 @@ def check_up(poses: np.ndarray, points: Sequence[np.ndarray], up: np.ndarray, ta
     tilted = normal @ up < 0.7 and (level.sum() < 0.5 * floor.sum() or normal @ up < -0.9)
     if not tilted or floor.mean() < _FLOOR_SHARE:
         return
-    # A wall beside a rolled camera looks the same, but the target does not stand on it, and few frames agree.
+    # A wall beside a rolled camera looks the same, so the cameras must also stay level as they turn about it.
+    # An upside-down camera under a ceiling does even that, and then only the candidates can tell.
+    upside_down = normal @ up < -0.9
+    if not (_candidates_stand_on(normal, query) or (_turn_about(normal, poses) and not upside_down)):
+        return
     frames, local_points = frames[floor], local_points[floor]
     offsets = (
         np.einsum("nab,nb->na", poses[frames, :3, :3], local_points) + poses[frames, :3, 3] - target.center
@@ -44,8 +53,26 @@ def check_first_camera_world(first_pose: np.ndarray, poses: np.ndarray, up: np.n
         return
     _, spreads, axes = np.linalg.svd(poses[:, :3, 0] / len(poses) ** 0.5)
     axis = axes[2] * np.sign(-poses[:, :3, 1].sum(0) @ axes[2])
-    if spreads[1] > 0.2 and spreads[2] < 0.1 and axis @ up < 0.7:
+    if spreads[1] > _LEAST_TURN and spreads[2] < _MOST_ROLL and axis @ up < 0.7:
         _refuse_up(up, "its first pose is the identity, and its cameras are upright about", axis)
+
+
+def _turn_about(axis: np.ndarray, poses: np.ndarray) -> bool:
+    """Whether the cameras' x axes point in clearly different ways, all at right angles to `axis`."""
+    right = poses[:, :3, 0] / len(poses) ** 0.5
+    spreads = np.linalg.svd(right, compute_uv=False)
+    return bool(len(poses) > 1 and spreads[1] > _LEAST_TURN and np.linalg.norm(right @ axis) < _MOST_ROLL)
+
+
+def _candidates_stand_on(normal: np.ndarray, query: Query) -> bool:
+    """Whether the table was laid out for a floor with this normal: above it, and upright on it."""
+    table = query.world_from_candidates
+    poses = table[:: len(table) // _CANDIDATES_CONSIDERED + 1]
+    poses = poses[(np.abs(poses) < 1e12).all((1, 2))]
+    if len(poses) < _FEWEST_CANDIDATES:
+        return False
+    above = (poses[:, :3, 3] - query.target.center) @ normal > 0
+    return bool((above & is_natural(poses, normal)).mean() > 0.8) and _turn_about(normal, poses)
 
 
 def _refuse_up(up: np.ndarray, evidence: str, found: np.ndarray) -> None:
