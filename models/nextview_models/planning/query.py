@@ -10,6 +10,7 @@ import numpy as np
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record
+from nextview_models.planning.clearance.remnants import Remnant
 
 MAX_POLICY_ROWS = 512
 MAX_REACHABLE = 2048
@@ -40,6 +41,7 @@ class Query:
     world_from_current: np.ndarray  # (4, 4)
     world_from_candidates: np.ndarray  # (N, 4, 4)
     mask: np.ndarray | None = None  # (N,) bool, True = usable
+    remnants: tuple[Remnant, ...] = ()  # the obstacles of records that the scene has let go
     horizon: int = 1
     max_step_m: float = math.inf
     discount: float = 1.0

@@ -27,7 +27,13 @@ def mask_rows(query: Query, cache: SceneCache) -> tuple[np.ndarray, np.ndarray |
     rows, unchecked = np.flatnonzero(reason == Reason.VALID), np.zeros(len(poses), bool)
     obstacles = cache.take(query.scene, "obstacles") or ObstacleMap()
     found = check_obstacles(
-        query.records, poses[rows, :3, 3], current, query.clearance_m, query.check_paths, obstacles
+        query.records,
+        poses[rows, :3, 3],
+        current,
+        query.clearance_m,
+        query.check_paths,
+        obstacles,
+        query.remnants,
     )
     cache.put(query.scene, "obstacles", obstacles)
     reason[rows[found.path_blocked]] = Reason.PATH_BLOCKED

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import cloud_record, depth_record
 from nextview_models.planning.clearance import ObstacleMap, check_obstacles
-from nextview_models.planning.clearance.tree import SphereTree
+from nextview_models.planning.clearance.remnants import Remnant, balls_of, merge_remnants, standing_balls
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
 RAYS = CAMERA.rays().astype(np.float64)
@@ -40,9 +41,9 @@ def frame(depth, eye=ORIGIN, camera=CAMERA):
     return depth_record(depth, at(*eye), camera)
 
 
-def verdicts(records, positions, clearance=0.1, paths=True, current=ORIGIN, cache=None):
+def verdicts(records, positions, clearance=0.1, paths=True, current=ORIGIN, cache=None, remnants=()):
     check = check_obstacles(
-        records, np.array(positions, float), np.array(current, float), clearance, paths, cache
+        records, np.array(positions, float), np.array(current, float), clearance, paths, cache, remnants
     )
     return np.select(
         [check.too_close, check.path_blocked, check.unchecked], ["close", "blocked", "unchecked"], "free"
@@ -177,27 +178,67 @@ def test_a_cache_follows_new_moved_and_removed_records():
         assert verdicts(records, scattered(), cache=cache) == verdicts(records, scattered())
 
 
-def test_seeing_a_place_again_does_not_grow_the_map():
-    rng = np.random.default_rng(0)
-    records = [
-        frame(with_ball(eye) * rng.normal(1, 0.002, (120, 160)), eye) for eye in rng.normal(0, 0.05, (60, 3))
-    ]
-    two, many = ObstacleMap(), ObstacleMap()
-    two.update(records[:2])
-    many.update(records)
-    assert many.nbytes < 1.5 * two.nbytes
+def test_a_loop_closure_reads_no_image_again(monkeypatch):
+    records, cache = [frame(with_ball()), frame(wall(), (3, 0, 0))], ObstacleMap()
+    assert verdicts(records, [(0, 0, 1.55)], cache=cache) == ["close"]
+    monkeypatch.delattr("nextview_models.planning.clearance.obstacle_map.tile_tree")
+    assert verdicts([records[0].moved(at(0, 0, 0.5))], [(0, 0, 1.55)], paths=False, cache=cache) == ["free"]
 
 
-@pytest.mark.parametrize("count", [1, 16, 17, 1000])
-def test_the_tree_agrees_with_testing_every_sphere(count):
-    rng = np.random.default_rng(count)
-    spheres = rng.uniform((-1, -1, -1, 0), (1, 1, 1, 0.05), (count, 4)).astype("f4")
-    ends = rng.uniform(-1, 1, (500, 3)).astype("f4")
-    ends[:50, 1:] = 0
-    clearance, centres = 0.5 / count ** (1 / 2), spheres[:, :3].astype(float)
-    reach, tree = np.hypot(clearance, spheres[:, 3]), SphereTree(spheres)
-    near = np.linalg.norm(ends[:, None] - centres, axis=-1) <= reach
-    np.testing.assert_array_equal(tree.near(ends, clearance), near.any(1))
-    t = (ends @ centres.T / (ends**2).sum(1, keepdims=True)).clip(0, 1)
-    crossed = (np.linalg.norm(t[..., None] * ends[:, None] - centres, axis=-1) <= reach) & (t > 0)
-    np.testing.assert_array_equal(tree.crossed(np.zeros(3, "f4"), ends, clearance), crossed.any(1))
+def test_the_map_of_a_scene_that_keeps_replacing_its_records_stays_small():
+    records, cache = [frame(wall()) for _ in range(60)], ObstacleMap()
+    for first in range(50):
+        cache.update(records[first : first + 10])
+        assert cache.nbytes < 4 * 10 * records[0].nbytes
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 17), (120, 160)])
+def test_the_search_agrees_with_testing_every_reading(shape):
+    rng, camera = np.random.default_rng(0), Camera(*shape[::-1], 130.0, 130.0, shape[1] / 2, shape[0] / 2)
+    # Neighbours lie far apart in depth, so each reading has the radius of one with no slope.
+    depth = 1 + np.indices(shape).sum(0) % 2 + rng.uniform(0, 0.5, shape).astype("f4")
+    points, radii = (camera.rays() * depth[..., None]).reshape(-1, 3), 0.8 * 2**0.5 * depth.ravel() / 130
+    ends, start = rng.choice(points, 200) + rng.normal(0, 0.06, (200, 3)), np.array([0.3, 0, 0.5])
+    found = check_obstacles([frame(depth, camera=camera)], ends, start, 0.03, True)
+    reach, moves = np.hypot(0.03, radii), ends - start
+    np.testing.assert_array_equal(found.too_close, (cdist(ends, points) <= reach).any(1))
+    shares = (moves @ (points - start).T / (moves**2).sum(1, keepdims=True)).clip(0, 1)
+    gaps = np.linalg.norm(start + shares[..., None] * moves[:, None] - points, axis=-1)
+    np.testing.assert_array_equal(found.path_blocked, ((gaps <= reach) & (shares > 0)).any(1))
+
+
+def remnant_of(record, next_record):
+    return Remnant(balls_of(record), record.world_from_sensor, next_record)
+
+
+@pytest.mark.parametrize("depth", [with_ball(), with_wire()], ids=["ball", "wire"])
+def test_a_remnant_masks_every_row_that_its_record_did_and_few_more(depth):
+    earlier, seen, rows = frame(wall()), frame(depth, (0.1, 0, 0)), scattered(2000)
+    whole = np.isin(verdicts([earlier, seen], rows), ["close", "blocked"])
+    kept = np.isin(verdicts([earlier], rows, remnants=[remnant_of(seen, 1)]), ["close", "blocked"])
+    assert kept[whole].all() and whole.sum() <= kept.sum() < whole.sum() + 0.1 * len(rows)
+
+
+def test_only_later_records_clear_a_remnant():
+    ball, gone = frame(with_ball()), frame(wall())
+    assert verdicts([gone], [BALL], 0.6, False, remnants=[remnant_of(ball, 1)]) == ["close"]
+    assert verdicts([gone], [BALL], 0.6, False, remnants=[remnant_of(ball, 0)]) == ["free"]
+
+
+def test_a_remnant_keeps_only_what_later_records_neither_see_nor_see_through():
+    ball, wire, far = frame(with_ball()), frame(with_wire()), frame(wall(8), (0, 0, -4))
+    assert len(standing_balls([remnant_of(ball, 0)], [ball])[0]) == 0
+    assert len(standing_balls([remnant_of(ball, 0)], [frame(wall())])[0]) == 0
+    assert len(standing_balls([remnant_of(ball, 1)], [ball])[0]) == len(balls_of(ball))
+    (left,) = standing_balls([remnant_of(wire, 0)], [far] * 5)
+    assert np.count_nonzero(left[:, 2] == 2) == 120 // 4
+
+
+@pytest.mark.parametrize("most_balls", [1, 30, 300])
+def test_merged_remnants_leave_their_obstacles_unchecked_until_a_later_view(most_balls):
+    empty, seen = frame(wall()), [frame(with_wire(), (0.7, 0, 0)), frame(with_ball())]
+    (balls,) = merge_remnants([[remnant_of(record, 0) for record in seen]], most_balls)
+    rows = scattered()[np.isin(verdicts(seen, scattered()), ["close", "blocked"])]
+    assert len(balls) <= most_balls and "free" in verdicts([empty], rows)
+    assert "free" not in verdicts([empty], rows, remnants=[Remnant(balls, np.eye(4), 1, merged=True)])
+    assert verdicts([empty], rows, remnants=[Remnant(balls, np.eye(4), 0, True)]) == verdicts([empty], rows)

@@ -1,86 +1,133 @@
-"""The surface that a scene's records saw and have not since seen through."""
+"""A scene's depth images and remnants, laid out for the searches in `tiles` and `balls`."""
 
+import itertools
 import operator
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from nextview_models.mapping.records import DepthView, Record
-from nextview_models.planning.clearance import surfels
-from nextview_models.planning.clearance.projection import Projection, drop_seen_free, projection_of
-from nextview_models.planning.clearance.tree import SphereTree
+from nextview_models.planning.clearance.balls import gather_balls, near_balls
+from nextview_models.planning.clearance.projection import PROJECTION, drop_seen_free, projection_of
+from nextview_models.planning.clearance.remnants import Remnant
+from nextview_models.planning.clearance.surfels import thing_widths
+from nextview_models.planning.clearance.tiles import LEAVES, Images, near_readings, tile_tree
+from nextview_models.planning.clearance.tree import empty_tree
+
+_SPARE_SHARE = 0.25  # of room for images to come, so that most are stored without a copy of the others
+_MOST_UNUSED_SHARE = 1 / 3  # of the stored images, before the room of those that have gone is taken back
+
+
+class _Stored(NamedTuple):
+    view: DepthView
+    slot: int
+    first_pixel: int
 
 
 class ObstacleMap:
-    """A function of its records alone, whatever calls led to them. Not thread-safe.
+    """A function of its records and remnants alone, whatever calls led to them. Not thread-safe.
 
-    Of two readings of one spot it keeps the finer, so it grows with the surface seen, not with the frames.
-    It works in the first sensor's frame, where float32 is enough and a moved world changes nothing.
+    An image is read once, when it first appears. To move or remove records reads no image again.
     """
 
-    _tree: SphereTree | None
-
     def __init__(self) -> None:
-        self._restart(np.eye(4))
+        self._remnants: Sequence[Remnant] = ()
+        self._balls = gather_balls((), [0])
+        self._clear()
 
     @property
     def nbytes(self) -> int:
-        return self._surfels.nbytes + (self._tree.nbytes if self._tree else 0)
+        return sum(array.nbytes for array in (*self._images, *self._balls))
 
-    @property
-    def tree(self) -> SphereTree:
-        if self._tree is None:
-            self._tree = SphereTree(self._surfels[: self._count])
-        return self._tree
+    def update(self, records: Sequence[Record], remnants: Sequence[Remnant] = ()) -> None:
+        appended = len(self._records) <= len(records) and all(map(operator.is_, self._records, records))
+        if not appended and len(self._placed) < (1 - _MOST_UNUSED_SHARE) * self._slots:
+            self._clear()
+        self._place(records, len(self._records) if appended else 0)
+        if not appended or remnants is not self._remnants:
+            first_views = [0, *itertools.accumulate(len(record.views) for record in records)]
+            self._remnants, self._balls = remnants, gather_balls(remnants, first_views)
 
-    def update(self, records: Sequence[Record]) -> None:
-        """Reads the new records if the earlier ones are unchanged, and otherwise all of them."""
-        held = len(self._records)
-        if not 0 < held <= len(records) or not all(map(operator.is_, self._records, records)):
-            self._restart(records[0].world_from_sensor if records else np.eye(4))
-        for record in records[len(self._records) :]:
-            map_from_sensor = np.hstack(
-                [
-                    self._world_from_map[:3, :3].T @ record.world_from_sensor[:3, :3],
-                    self.from_world(record.world_from_sensor[:3, 3])[:, None],
-                ]
-            )
-            for view in record.views:
-                self._add(view, projection_of(view, map_from_sensor))
-            self._records.append(record)
+    def near(
+        self, starts: np.ndarray, ends: np.ndarray, clearance_m: float, moving: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For (N, 3) segments: which come that near to an obstacle, and the first view to trust for each.
 
-    def from_world(self, points_m: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore", invalid="ignore"):
-            offsets = np.asarray(points_m, np.float64) - self._world_from_map[:3, 3]
-            return (offsets @ self._world_from_map[:3, :3]).astype(np.float32)
+        If `moving`, only what a segment draws nearer to counts.
+        """
+        segments = starts, ends, float(clearance_m), moving
+        touched, trusted_from = near_balls(self._balls, self._images, *segments)
+        return touched | near_readings(self._images, *segments), trusted_from
 
-    def seen_free(self, probes: np.ndarray) -> np.ndarray:
-        """(N,) bool: whether each of a row's (N, P, 3) probes lies in front of a reading of some view."""
-        points = probes.reshape(-1, 3)
-        pending = np.arange(len(points))
-        for view, projection in reversed(self._views):
+    def seen_free(self, probes: np.ndarray, trusted_from: np.ndarray) -> np.ndarray:
+        """(N,) bool: whether each of a row's (N, P, 3) probes lies before a reading of a trusted view."""
+        points, per_row = probes.reshape(-1, 3), probes.shape[1]
+        free, pending = np.ones(len(probes), bool), np.arange(len(points))
+        limits = set(trusted_from.tolist())
+        for index in reversed(range(len(self._placed))):
+            if index + 1 in limits:
+                too_old = trusted_from[pending // per_row] > index
+                free[pending[too_old] // per_row] = False
+                pending = pending[~too_old]
             if not len(pending):
                 break
-            pending = pending[: drop_seen_free(points, pending, projection, view.clear_m)]
-        free = np.ones(len(probes), bool)
-        free[pending // probes.shape[1]] = False
+            clear_m = self._placed[index].view.clear_m
+            pending = pending[: drop_seen_free(points, pending, self._images.views[index], clear_m)]
+        free[pending // per_row] = False
         return free
 
-    def _restart(self, world_from_map: np.ndarray) -> None:
-        self._world_from_map = world_from_map
-        self._records: list[Record] = []
-        self._views: list[tuple[DepthView, Projection]] = []
-        self._surfels = np.empty((0, surfels.COLUMNS), np.float32)
-        self._count = 0
-        self._tree = None
+    def _clear(self) -> None:
+        self._records: Sequence[Record] = ()
+        self._placed: list[_Stored] = []
+        self._slots = self._pixels = 0
+        trees = np.empty((0, *empty_tree(LEAVES).shape), np.float32)
+        pixels = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, bool)
+        self._images = Images(np.empty(0, PROJECTION), np.empty(0, np.int64), trees, *pixels)
 
-    def _add(self, view: DepthView, projection: Projection) -> None:
-        needed = self._count + view.depth_m.size
-        if needed > len(self._surfels):
-            self._surfels = np.pad(
-                self._surfels, ((0, needed + self._count // 4 - len(self._surfels)), (0, 0))
-            )
-        images = view.depth_m, view.clear_m
-        self._count = surfels.fuse(self._surfels, self._count, projection, *images, view.spacing_px)
-        self._views.append((view, projection))
-        self._tree = None
+    def _place(self, records: Sequence[Record], unchanged: int) -> None:
+        """Gives each view of the records after the `unchanged` ones its pose, and a stored image."""
+        reusable = defaultdict(list)
+        if not unchanged:
+            for stored in self._placed:
+                reusable[stored.view].append(stored)
+            self._placed = []
+            self._images.gone[:] = False
+        earlier, projections = self._images.views[: len(self._placed)], []
+        for record in records[unchanged:]:
+            for view in record.views:
+                stored = reusable[view].pop() if reusable[view] else self._store(view)
+                self._placed.append(stored)
+                projections.append(projection_of(view, record.world_from_sensor, stored.first_pixel))
+        self._records = tuple(records)
+        self._images = self._images._replace(
+            views=np.concatenate([earlier, np.array(projections, PROJECTION)]),
+            slots=np.array([stored.slot for stored in self._placed], np.int64),
+        )
+
+    def _store(self, view: DepthView) -> _Stored:
+        stored = _Stored(view, self._slots, self._pixels)
+        self._slots, self._pixels = self._slots + 1, self._pixels + view.depth_m.size
+        images = self._images = self._images._replace(
+            trees=_with_room(self._images.trees, self._slots),
+            depths=_with_room(self._images.depths, self._pixels),
+            widths=_with_room(self._images.widths, self._pixels),
+            gone=_with_room(self._images.gone, self._pixels),
+        )
+        projection, pixels = (
+            projection_of(view, np.eye(4), stored.first_pixel),
+            slice(stored.first_pixel, self._pixels),
+        )
+        images.depths[pixels] = view.depth_m.ravel()
+        images.widths[pixels] = thing_widths(projection, view.depth_m, view.clear_m).ravel()
+        images.trees[stored.slot] = tile_tree(projection, images.depths)
+        return stored
+
+
+def _with_room(array: np.ndarray, rows: int) -> np.ndarray:
+    if rows <= len(array):
+        return array
+    grown = np.zeros((int(rows * (1 + _SPARE_SHARE)), *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown

@@ -1,62 +1,96 @@
-"""Points of the map in a view's pixels."""
+"""Points of the world in a view's pixels."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import njit
 
 from nextview_models.mapping.records import DepthView
 
-# (5, 4): three rows of map-from-camera, (fx, fy, cx, cy) and (max_depth_m, a pixel's angle, 0, 0).
-# One array, because numba takes far longer to unpack an object than to test a view.
-Projection: TypeAlias = np.ndarray
+kernel = njit(nogil=True, cache=True, error_model="numpy")
+inlined = njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
+
+# A view's pose and lens. A NumPy record, because numba takes longer to unpack an object than to test a view.
+PROJECTION = np.dtype(
+    [
+        ("world_from_camera", "f8", (3, 4)),
+        *((name, "f8") for name in ("fx", "fy", "cx", "cy", "max_depth_m", "pixel_angle", "spacing_px")),
+        ("width", "i8"),
+        ("height", "i8"),
+        ("first_pixel", "i8"),  # where the view's image starts, in a flat array that may hold many
+    ]
+)
+Projection: TypeAlias = Any
+Point: TypeAlias = tuple[float, float, float]
+
+_AT_SENSOR_M = 1e-6
 
 
-def projection_of(view: DepthView, map_from_sensor: np.ndarray) -> Projection:
-    camera = view.camera
-    pose = np.hstack([map_from_sensor[:, :3] @ view.sensor_from_camera, map_from_sensor[:, 3:]])
-    lens = (camera.fx, camera.fy, camera.cx, camera.cy)
-    return np.vstack([pose, lens, (camera.max_depth_m, 1 / min(camera.fx, camera.fy), 0, 0)])
+def projection_of(view: DepthView, world_from_sensor: np.ndarray, first_pixel: int = 0) -> Projection:
+    camera, world_from_camera = view.camera, world_from_sensor[:3].copy()
+    world_from_camera[:, :3] = world_from_sensor[:3, :3] @ view.sensor_from_camera
+    lens = camera.fx, camera.fy, camera.cx, camera.cy, camera.max_depth_m, 1 / min(camera.fx, camera.fy)
+    image = view.spacing_px, camera.width, camera.height, first_pixel
+    return np.array((world_from_camera, *lens, *image), PROJECTION)[()]
 
 
-@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
-def pixel_angle(projection: Projection) -> float:
-    return projection[4, 1]
+@inlined
+def pixel_index(view: Projection, v: int, u: int) -> int:
+    return view.first_pixel + v * view.width + u
 
 
-@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
-def reach_m(projection: Projection, reading_m: float) -> float:
-    """How far a reading shows space to be free: +inf does so only to the end of the sensor's range."""
-    return min(reading_m, projection[4, 0])
+@inlined
+def to_camera(view: Projection, point: Point) -> Point:
+    pose = view.world_from_camera
+    x, y, z = point[0] - pose[0, 3], point[1] - pose[1, 3], point[2] - pose[2, 3]
+    return (
+        x * pose[0, 0] + y * pose[1, 0] + z * pose[2, 0],
+        x * pose[0, 1] + y * pose[1, 1] + z * pose[2, 1],
+        x * pose[0, 2] + y * pose[1, 2] + z * pose[2, 2],
+    )
 
 
-@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
-def project(p: Projection, points: np.ndarray, row: int, image: np.ndarray) -> tuple[int, int, float]:
-    """The nearest pixel (v, u) and the depth, which is 0 outside the image."""
-    x, y, z = points[row, 0] - p[0, 3], points[row, 1] - p[1, 3], points[row, 2] - p[2, 3]
-    depth = x * p[0, 2] + y * p[1, 2] + z * p[2, 2]
-    u = (x * p[0, 0] + y * p[1, 0] + z * p[2, 0]) * p[3, 0] / depth + p[3, 2] + 0.5
-    v = (x * p[0, 1] + y * p[1, 1] + z * p[2, 1]) * p[3, 1] / depth + p[3, 3] + 0.5
+@inlined
+def to_world(view: Projection, point: Point) -> Point:
+    pose, (x, y, z) = view.world_from_camera, point
+    return (
+        x * pose[0, 0] + y * pose[0, 1] + z * pose[0, 2] + pose[0, 3],
+        x * pose[1, 0] + y * pose[1, 1] + z * pose[1, 2] + pose[1, 3],
+        x * pose[2, 0] + y * pose[2, 1] + z * pose[2, 2] + pose[2, 3],
+    )
+
+
+@inlined
+def project(view: Projection, point: Point) -> tuple[int, int, float]:
+    """The pixel (v, u) nearest to a point of the camera's frame, and its depth: 0 outside the image."""
+    x, y, depth = point
+    u, v = x * view.fx / depth + view.cx + 0.5, y * view.fy / depth + view.cy + 0.5
     # & and not `and`: these branches are unpredictable, and cost more than the arithmetic.
-    inside = (depth > 0) & (u >= 0) & (u < image.shape[1]) & (v >= 0) & (v < image.shape[0])
+    inside = (depth > 0) & (u >= 0) & (u < view.width) & (v >= 0) & (v < view.height)
     return int(v if inside else 0.0), int(u if inside else 0.0), depth if inside else 0.0
 
 
-@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
-def lift(p: Projection, v: int, u: int, depth: float, points: np.ndarray, row: int) -> None:
-    """The inverse of `project`, written to the row."""
-    x, y = (u - p[3, 2]) / p[3, 0], (v - p[3, 3]) / p[3, 1]
-    for axis in range(3):
-        points[row, axis] = (p[axis, 0] * x + p[axis, 1] * y + p[axis, 2]) * depth + p[axis, 3]
+@inlined
+def lift(view: Projection, v: int, u: int, depth: float) -> Point:
+    """The inverse of `project`."""
+    return (u - view.cx) / view.fx * depth, (v - view.cy) / view.fy * depth, np.float64(depth)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def drop_seen_free(points: np.ndarray, pending: np.ndarray, p: Projection, clear_m: np.ndarray) -> int:
+@inlined
+def point_in(rows: np.ndarray, row: int) -> Point:
+    return rows[row, 0], rows[row, 1], rows[row, 2]
+
+
+@kernel
+def drop_seen_free(points: np.ndarray, pending: np.ndarray, view: Projection, clear_m: np.ndarray) -> int:
     """Moves the rows that this view does not show free to the front of `pending`, and counts them."""
     count = 0
     for row in pending:
-        v, u, depth = project(p, points, row, clear_m)
-        at_sensor = (points[row, 0] == p[0, 3]) & (points[row, 1] == p[1, 3]) & (points[row, 2] == p[2, 3])
+        point = to_camera(view, point_in(points, row))
+        v, u, depth = project(view, point)
+        # +inf shows space to be free only to the end of the sensor's range.
+        free = (depth > 0) & (depth < min(clear_m[v, u], view.max_depth_m))
+        at_sensor = abs(point[0]) + abs(point[1]) + abs(point[2]) < _AT_SENSOR_M
         pending[count] = row
-        count += not ((depth > 0) & (depth < reach_m(p, clear_m[v, u])) | at_sensor)
+        count += not (free | at_sensor)
     return count

@@ -1,121 +1,137 @@
 """Readings as small spheres, and the rules by which a later view replaces or clears them.
 
 Every tolerance counts pitches: the distance between a view's neighbouring readings at that depth.
+`depths` and `widths` are flat arrays of pixels, in which a view's own start at its `first_pixel`.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from nextview_models.planning.clearance.projection import Projection, lift, pixel_angle, project, reach_m
+from nextview_models.planning.clearance.projection import (
+    Point,
+    Projection,
+    inlined,
+    kernel,
+    pixel_index,
+    project,
+    to_camera,
+)
 
-# A surfel is a float32 row: x, y, z, then these.
+# In a table, a surfel is a row: x, y, z, then these. The last three are the fields of Evidence.
 RADIUS = 3  # enough to close the gaps to its neighbours on the same surface
 PITCH = 4
-COARSEST = 5  # the widest pixel, in metres, that could not miss the thing it belongs to
-PATIENCE = 6  # how many views must see through it before it goes
-MISSES = 7  # how many have, since it was last seen
-COLUMNS = 8
+COARSEST = 5
+PATIENCE = 6
+COLUMNS = 7
 
 _SAME_SPOT = 2.0
-_SAME_SURFACE = 6.0  # a step in depth of this much is a surface at 80 degrees
+SAME_SURFACE = 6.0  # a step in depth of this much is a surface at 80 degrees
 _COARSER = 1.25
 # What shows in a single pixel may be a wire, which rays hit only now and then.
-_THIN_PATIENCE = 3
+_THIN_PATIENCE = 3.0
 _COVER = 0.8  # a radius over the diagonal to the neighbours; 0.5 closes only one view's own gaps
+_WIDEST_PX = 255  # so that a width fits a byte
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def fuse(
-    rows: np.ndarray, held: int, p: Projection, depth_m: np.ndarray, clear_m: np.ndarray, spacing: float
-) -> int:
-    """Updates the first `held` rows by one view, in place, and gives their new number.
+class Evidence(NamedTuple):
+    """What it takes to be rid of a surfel."""
 
-    `rows` has room for one more surfel a pixel. `spacing` is the view's `spacing_px`.
-    """
-    angle = pixel_angle(p)
-    known = np.zeros(depth_m.shape, np.bool_)
-    count = 0
-    for row in range(held):
-        v, u, depth = project(p, rows, row, depth_m)
-        misses = rows[row, MISSES]
-        if depth > 0 and depth_m[v, u] > 0:
-            pitch = depth_m[v, u] * angle * spacing
-            margin = _SAME_SPOT * depth * angle
-            if abs(depth_m[v, u] - depth) <= margin:
-                if pitch <= rows[row, PITCH]:
-                    continue
-                # It stands in for the coarser reading, unless that is too coarse for it to fill the place.
-                known[v, u] |= pitch <= _COARSER * rows[row, PITCH]
-                misses = 0
-            elif spacing == 1 and depth * angle <= _COARSER * rows[row, COARSEST]:
-                misses += reach_m(p, _nearest_around(depth_m, v, u)) > depth + margin
-        if misses < rows[row, PATIENCE]:
-            for column in range(MISSES):
-                rows[count, column] = rows[row, column]
-            rows[count, MISSES] = misses
-            count += 1
-    return count + _read(rows[count:], p, depth_m, clear_m, spacing, known)
+    pitch_m: float  # a later reading of the same spot replaces it, if at least this fine
+    coarsest_m: float  # the widest pixel that could not miss the thing it belongs to
+    patience: float  # how many views must see through it, with none seeing it in between
 
 
-@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
-def _nearest_around(depth_m: np.ndarray, v: int, u: int) -> float:
-    """The least of nine pixels, so that one without a reading (0) vetoes."""
-    nearest = math.inf
-    for i in range(max(v - 1, 0), min(v + 2, depth_m.shape[0])):
-        for j in range(max(u - 1, 0), min(u + 2, depth_m.shape[1])):
-            nearest = min(nearest, depth_m[i, j])
+@inlined
+def evidence_at(view: Projection, depth: float, width_px: int) -> Evidence:
+    """Of a reading on a thing that is `width_px` wide in the image."""
+    # A run proves a width one pixel less than its own; in a sparse image, less its closed gaps too.
+    doubt_px = 1 if view.spacing_px == 1 else 2 * view.spacing_px + 1
+    pixel_m = depth * view.pixel_angle
+    patience = 1.0 if width_px > doubt_px else _THIN_PATIENCE
+    return Evidence(pixel_m * view.spacing_px, max(width_px - doubt_px, 1) * pixel_m, patience)
+
+
+@inlined
+def evidence_in(surfels: np.ndarray, row: int) -> Evidence:
+    return Evidence(surfels[row, PITCH], surfels[row, COARSEST], surfels[row, PATIENCE])
+
+
+@inlined
+def radius_at(view: Projection, depths: np.ndarray, v: int, u: int) -> float:
+    depth = depths[pixel_index(view, v, u)]
+    pitch = depth * view.pixel_angle * view.spacing_px
+    left, right = pixel_index(view, v, max(u - 1, 0)), pixel_index(view, v, min(u + 1, view.width - 1))
+    above, below = pixel_index(view, max(v - 1, 0), u), pixel_index(view, min(v + 1, view.height - 1), u)
+    across = _gap(depth, depths[left], depths[right], SAME_SURFACE * pitch)
+    down = _gap(depth, depths[above], depths[below], SAME_SURFACE * pitch)
+    return _COVER * math.sqrt(2 * pitch**2 + across**2 + down**2)
+
+
+@inlined
+def largest_radius(view: Projection, depth: float) -> float:
+    """A bound on `radius_at` that needs no neighbours."""
+    return _COVER * math.sqrt(2 + 2 * SAME_SURFACE**2) * depth * view.pixel_angle * view.spacing_px
+
+
+@inlined
+def is_gone(point: Point, evidence: Evidence, views: np.ndarray, first: int, depths: np.ndarray) -> bool:
+    """Whether the views from `first` on replace or clear the surfel at that point of the world."""
+    misses = 0
+    for index in range(first, len(views)):
+        view = views[index]
+        v, u, depth = project(view, to_camera(view, point))
+        reading = depths[pixel_index(view, v, u)]
+        if depth == 0 or reading == 0:
+            continue
+        pixel_m = depth * view.pixel_angle
+        if abs(reading - depth) <= _SAME_SPOT * pixel_m:
+            if reading * view.pixel_angle * view.spacing_px <= evidence.pitch_m:
+                return True
+            misses = 0
+        elif reading > depth and view.spacing_px == 1 and pixel_m <= _COARSER * evidence.coarsest_m:
+            misses += _free_depth(view, depths, v, u) > depth + _SAME_SPOT * pixel_m
+            if misses >= evidence.patience:
+                return True
+    return False
+
+
+@kernel
+def thing_widths(view: Projection, depth_m: np.ndarray, clear_m: np.ndarray) -> np.ndarray:
+    """(height, width) uint8: how many pixels wide the thing is that each reading belongs to."""
+    step = SAME_SURFACE * view.pixel_angle * view.spacing_px
+    runs = np.minimum(_runs(clear_m, step), _runs(clear_m.T, step).T)
+    widths = np.zeros(depth_m.shape, np.uint8)
+    for v in range(view.height):
+        for u in range(view.width):
+            # A rim, seen at a grazing angle, has short runs of its own: it belongs to what is in front of it.
+            widest, behind = 0, depth_m[v, u] * (1 + step)
+            for i in range(max(v - 1, 0), min(v + 2, view.height)):
+                for j in range(max(u - 1, 0), min(u + 2, view.width)):
+                    widest = max(widest, runs[i, j] * (clear_m[i, j] < behind))
+            widths[v, u] = min(widest, _WIDEST_PX)
+    return widths
+
+
+@inlined
+def _free_depth(view: Projection, depths: np.ndarray, v: int, u: int) -> float:
+    """The least of nine pixels, so that one without a reading (0) vetoes, and at most the sensor's range."""
+    nearest = view.max_depth_m
+    for i in range(max(v - 1, 0), min(v + 2, view.height)):
+        for j in range(max(u - 1, 0), min(u + 2, view.width)):
+            nearest = min(nearest, depths[pixel_index(view, i, j)])
     return nearest
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def _read(
-    out: np.ndarray,
-    p: Projection,
-    depth_m: np.ndarray,
-    clear_m: np.ndarray,
-    spacing: float,
-    known: np.ndarray,
-) -> int:
-    """Writes a surfel for each reading that is not `known`, and counts them."""
-    angle, (height, width) = pixel_angle(p), depth_m.shape
-    step = _SAME_SURFACE * angle * spacing
-    runs = np.minimum(_runs(clear_m, step), _runs(clear_m.T, step).T)
-    # A run proves a width one pixel less than its own; in a sparse image, less its closed gaps too.
-    doubt_px = 1 if spacing == 1 else 2 * spacing + 1
-    count = 0
-    for v in range(height):
-        for u in range(width):
-            depth = depth_m[v, u]
-            if known[v, u] or not 0 < depth < math.inf:
-                continue
-            pitch, widest = depth * angle * spacing, 0
-            # A rim, seen at a grazing angle, has short runs of its own: it belongs to what is in front of it.
-            for i in range(max(v - 1, 0), min(v + 2, height)):
-                for j in range(max(u - 1, 0), min(u + 2, width)):
-                    if clear_m[i, j] < depth * (1 + step):
-                        widest = max(widest, runs[i, j])
-            across = _gap(depth, depth_m[v, max(u - 1, 0)], depth_m[v, min(u + 1, width - 1)], depth * step)
-            down = _gap(depth, depth_m[max(v - 1, 0), u], depth_m[min(v + 1, height - 1), u], depth * step)
-            lift(p, v, u, depth, out, count)
-            out[count, RADIUS] = _COVER * math.sqrt(2 * pitch**2 + across**2 + down**2)
-            out[count, PITCH] = pitch
-            out[count, COARSEST] = max(widest - doubt_px, 1) * depth * angle
-            out[count, PATIENCE] = 1 if widest > doubt_px else _THIN_PATIENCE
-            out[count, MISSES] = 0
-            count += 1
-    return count
-
-
-@njit(nogil=True, cache=True, error_model="numpy", forceinline=True)
+@inlined
 def _gap(depth: float, before: float, after: float, limit: float) -> float:
     """The step in depth between neighbours on a slope. At an edge it is 0, or silhouettes would swell."""
     a, b = abs(before - depth), abs(after - depth)
     return min(a, b) if a < limit and b < limit else 0.0
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _runs(depth_m: np.ndarray, step: float) -> np.ndarray:
     """For each reading, how many pixels of its row lie unbroken on its surface. 0 where there is none."""
     runs = np.zeros(depth_m.shape, np.int32)
