@@ -12,9 +12,10 @@ from benchmarks.culling import peers
 from benchmarks.culling.sequences import PATHS, incidence, simulate
 from benchmarks.culling.tables import print_table
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from nextview_models.culling import (
-    OBJECTIVES,
+    KERNEL_OBJECTIVES,
     CullOptions,
     Descriptors,
     Landmarks,
@@ -33,6 +34,7 @@ class Case:
     kernel: np.ndarray
     seen: sparse.csr_array
     tau: float
+    tracks: Landmarks | None = None
 
     def kept(self, centered: bool = False, **options: object) -> np.ndarray:
         return cull(Matrix(self.kernel), CullOptions(self.tau, **options), centered=centered).kept
@@ -54,17 +56,20 @@ def load_cases(files: list[str]) -> list[Case]:
     for path in map(Path, files):
         views = read_keyframes(path).views
         assert isinstance(views, Landmarks), f"{path} holds no tracks"
-        cases.append(Case(path.stem, views.cosines(views), incidence(list(views.rows)), 0.7))
+        cases.append(Case(path.stem, views.cosines(views), incidence(list(views.rows)), 0.7, views))
     return cases
 
 
 def by_budget(case: Case) -> list[object]:
-    return [len(case.kernel), case.tau, *(len(case.kept(objective=name)) for name in OBJECTIVES)]
+    return [len(case.kernel), case.tau, *(len(case.kept(objective=name)) for name in KERNEL_OBJECTIVES)]
 
 
 def by_count(case: Case) -> list[object]:
     count = len(case.kept())
-    return [count, *(case.worst_and_mean(case.kept(objective=name, keep=count)) for name in OBJECTIVES)]
+    return [
+        count,
+        *(case.worst_and_mean(case.kept(objective=name, keep=count)) for name in KERNEL_OBJECTIVES),
+    ]
 
 
 def raw_and_centred(case: Case) -> list[object]:
@@ -74,7 +79,7 @@ def raw_and_centred(case: Case) -> list[object]:
 
 
 def against_peers(case: Case, count: int, *others: np.ndarray) -> list[object]:
-    choices = [case.kept(objective=name, keep=count) for name in OBJECTIVES[:2]]
+    choices = [case.kept(objective=name, keep=count) for name in KERNEL_OBJECTIVES[:2]]
     choices += [peers.every_kth(len(case.kernel), count), peers.farthest_points(case.kernel, count), *others]
     return [count, *(f"{case.worst(kept)} / {case.lost(kept)}" for kept in choices)]
 
@@ -82,6 +87,26 @@ def against_peers(case: Case, count: int, *others: np.ndarray) -> list[object]:
 def against_the_rule(case: Case) -> list[object]:
     kept = peers.ninety_percent_rule(case.seen)
     return against_peers(case, len(kept), kept)
+
+
+def for_slam(case: Case, tracks: Landmarks) -> list[object]:
+    """Culls live to a third of the views, and gives landmarks lost / parts of the graph / worst view."""
+
+    def culled_live(**options: object) -> np.ndarray:
+        live = LiveKeyframes()
+        for view in range(len(tracks)):
+            live.add([view], tracks.take(np.array([view])))
+            kept = live.cull(CullOptions(keep=count, **options)).kept
+        return kept
+
+    def figures(kept: np.ndarray) -> str:
+        linked = (case.seen[kept] @ case.seen[kept].T) >= CullOptions.min_shared
+        return f"{case.lost(kept)} / {connected_components(linked)[0]} / {case.worst(kept)}"
+
+    count = len(tracks) // 3
+    choices = [culled_live(objective=objective) for objective in ("landmarks", "minimax", "unique")]
+    choices += [culled_live(min_shared=0), peers.every_kth(len(tracks), count)]
+    return [case.name, " ".join(str(len(kept)) for kept in choices), *map(figures, choices)]
 
 
 def slack(path: str, lowered: float) -> list[object]:
@@ -104,10 +129,15 @@ def slack(path: str, lowered: float) -> list[object]:
 
 def main(files: list[str]) -> None:
     cases = load_cases(files)
-    rivals = ["Views", *OBJECTIVES[:2], "Every k-th", "Farthest point"]
+    print_table(
+        "Tracks culled live to a third: landmarks lost / parts of the graph / worst view",
+        ["Sequence", "Kept", "landmarks", "minimax", "unique", "unique, min_shared 0", "Every k-th"],
+        (for_slam(case, case.tracks) for case in cases if case.tracks),
+    )
+    rivals = ["Views", *KERNEL_OBJECTIVES[:2], "Every k-th", "Farthest point"]
     for title, headings, row in (
-        ("Views kept within a budget", ["Views", "tau", *OBJECTIVES], by_budget),
-        ("Count-driven: worst / mean unexplained", ["Views", *OBJECTIVES], by_count),
+        ("Views kept within a budget", ["Views", "tau", *KERNEL_OBJECTIVES], by_budget),
+        ("Count-driven: worst / mean unexplained", ["Views", *KERNEL_OBJECTIVES], by_count),
         (
             "Raw against centred",
             ["Kept, raw", "Kept, centred", "Lost, raw", "Lost, centred"],

@@ -1,4 +1,4 @@
-"""Times culls and live steps, with their memory, beside a dense culler in the same run.
+"""Times culls, with their memory, beside a dense culler in the same run.
 
 python -m benchmarks.culling.speed [VIEWS ...]
 """
@@ -15,11 +15,10 @@ from benchmarks.culling.sequences import Sequence, simulate
 from benchmarks.culling.tables import print_table
 
 from nextview_client import Client
-from nextview_models.culling import MAX_TOTAL_LOSS_VIEWS, OBJECTIVES
+from nextview_models.culling import KERNEL_OBJECTIVES, MAX_TOTAL_LOSS_VIEWS
 from nextview_server.embedded import local_server
 
 _LARGE = 2000  # beyond this, time one run and leave the dense culler out: it would take ten minutes
-_STEPS = 20
 
 
 def median_ms(call: Callable[[], object], runs: int) -> float:
@@ -39,7 +38,7 @@ def whole_culls(client: Client, sequence: Sequence) -> Iterator[list[object]]:
         peer_ms = median_ms(lambda: order.extend(dense_downdates(kernel.astype(np.float64), 0.3)), 1)
         assert order == client.cull_history(kernel=kernel).culled.tolist(), "the orders differ"
         yield [n, "dense culler, unique", n - len(order), f"{peer_ms:,.1f}", "1", "-"]
-    for objective in OBJECTIVES[: 3 if n <= MAX_TOTAL_LOSS_VIEWS else 2]:
+    for objective in KERNEL_OBJECTIVES[: 3 if n <= MAX_TOTAL_LOSS_VIEWS else 2]:
         yield whole_cull(client, kernel, objective, peer_ms)
 
 
@@ -59,29 +58,6 @@ def whole_cull(client: Client, kernel: np.ndarray, objective: str, peer_ms: floa
     return [len(kernel), objective, len(reports[0].kept), f"{took:,.1f}", ratio, f"{peak / 1e6:,.1f}"]
 
 
-def live_step(client: Client, sequence: Sequence, kind: str) -> list[object]:
-    """One step tests a frame, adds it and culls."""
-    features = getattr(sequence, kind)
-    start, kept = len(features) - _STEPS, []
-    with client.open_keyframes() as keyframes:
-
-        def step() -> None:
-            view = start + len(kept)
-            keyframes.unexplained(**{kind: features[view]})
-            keyframes.add(view, **{kind: features[view]})
-            kept.append(len(keyframes.cull().kept))
-
-        for ids in np.array_split(np.arange(start), start // 500 + 1):
-            keyframes.add(ids, **{kind: features[ids[0] : ids[-1] + 1]})
-            keyframes.cull()
-        took = median_ms(step, _STEPS - 1)
-        tracemalloc.start()
-        step()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    return [len(features), kind, kept[-1], f"{took:.1f}", f"{peak / 1e6:.1f}"]
-
-
 def main(sizes: list[int]) -> None:
     sequences = [simulate(views, "laps") for views in sizes]
     with local_server() as address, Client(address) as client:
@@ -90,15 +66,6 @@ def main(sizes: list[int]) -> None:
             "One cull of a float32 kernel through gRPC",
             ["Views", "Objective", "Kept", "ms", "Times the dense culler", "Peak MB"],
             (row for sequence in sequences for row in whole_culls(client, sequence)),
-        )
-        print_table(
-            "One live step through gRPC",
-            ["Views", "Features", "Alive", "ms", "Peak MB of the step"],
-            (
-                live_step(client, sequence, kind)
-                for sequence in sequences
-                for kind in ("descriptors", "landmarks")
-            ),
         )
 
 

@@ -6,7 +6,7 @@ Metres and radians. Poses are 4x4 world-from-camera with OpenCV axes; `conventio
 from nextview_client import conventions
 from nextview_client.aio import AsyncClient, ServerInfo
 from nextview_client.blocking import Client, Keyframes, Scene
-from nextview_client.culling import CullReport, Stop
+from nextview_client.culling import CullReport, Forgotten, Stop
 from nextview_client.errors import (
     DeadlineExceeded,
     InvalidRequest,
@@ -33,6 +33,7 @@ __all__ = [
     "CullReport",
     "DeadlineExceeded",
     "DepthFrame",
+    "Forgotten",
     "Intrinsics",
     "InvalidRequest",
     "Keyframes",

@@ -20,7 +20,7 @@ class CullOptions(TypedDict, total=False):
     """The keywords of every cull. None is the same as leaving one out."""
 
     tau: float | None  # 0.3: the most that a culled view may be left unexplained
-    objective: str | None  # "unique", or "minimax" or "total-loss": which view goes first
+    objective: str | None  # "unique", "minimax", "total-loss" or "landmarks": which view goes first
     keep: int | None  # cull down to this many, whatever tau and min_keyframes say
     min_keyframes: int | None  # 10
     protect_first: bool | None  # True: the oldest alive view stays
@@ -28,16 +28,27 @@ class CullOptions(TypedDict, total=False):
     max_per_call: int | None
     protected: Iterable[Any] | None  # ids that explain others, and never go
     window: Iterable[Any] | None  # the only ids that may go
+    min_shared: int | None  # 15: with landmarks, never split the graph of views that share this many
 
 
 class Stop(enum.IntEnum):
-    """Why no further view went. The first that applies is given."""
+    """Why no further view went. Of the first four, the first that applies is given."""
 
     KEEP = pb.STOP_KEEP
     MIN_KEYFRAMES = pb.STOP_MIN_KEYFRAMES
     MAX_PER_CALL = pb.STOP_MAX_PER_CALL
     NO_CANDIDATES = pb.STOP_NO_CANDIDATES  # every alive view is protected or outside the window
     BUDGET = pb.STOP_BUDGET  # any further cull would break the bound
+    MIN_SHARED = pb.STOP_MIN_SHARED  # a view is within the bound, but the graph would split without it
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """The keyframes that a live set has let go of so far, to make room."""
+
+    culled: int = 0  # how many culled ones it no longer holds
+    archived: int = 0  # how many kept ones it will never cull; they are the first of `kept`
+    worst_unexplained: float = 0.0  # an upper bound for those culled ones; 1 if there is no promise
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +60,12 @@ class CullReport:
     score: np.ndarray  # the objective's winning score
     worst_after: np.ndarray  # the most unexplained of all culled views, right after
     kept: np.ndarray  # ids, oldest first
-    worst_unexplained: float  # of all culled views, earlier ones included
+    worst_unexplained: float  # of all culled views, earlier ones included, but for those `forgotten`
     stop: Stop
     repairs: tuple[str, ...]  # what was done to the kernel, in words
     queue_s: float
     compute_s: float
+    forgotten: Forgotten = Forgotten()
 
 
 def cull_request(

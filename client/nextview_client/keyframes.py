@@ -1,6 +1,7 @@
 """A live keyframe set on the server, and this process's copy of it to replay."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Number
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nextview_client.codec import as_integers
-from nextview_client.culling import CULL_TIMEOUT_S, CullOptions, CullReport, cull_request, read_report
+from nextview_client.culling import (
+    CULL_TIMEOUT_S,
+    CullOptions,
+    CullReport,
+    Forgotten,
+    cull_request,
+    read_report,
+)
 from nextview_client.replay import Call, Replayed, in_batches
 from nextview_client.transport import Transport
 from nextview_client.v1 import culling_pb2 as pb
@@ -19,6 +27,7 @@ if TYPE_CHECKING:
 
 _Edit = pb.EditKeyframesRequest
 _REPLAY_BATCH = 1024
+_ARCHIVE_BATCH = 65_536  # ids, of at most 10 bytes each
 
 
 class AsyncKeyframes(Replayed):
@@ -29,6 +38,8 @@ class AsyncKeyframes(Replayed):
         self._centered, self._mean, self._by_landmarks = bool(centered), b"", False
         self._features: dict[int, np.ndarray] = {}
         self._culled: set[int] = set()
+        self._archived: dict[int, None] = {}  # an ordered set
+        self._forgotten = pb.Forgotten()
 
     async def add(
         self,
@@ -49,17 +60,18 @@ class AsyncKeyframes(Replayed):
         landmarks: Iterable[Any] | None = None,
         timeout_s: float | None = None,
     ) -> None:
-        """Replaces the features of known keyframes, alive or culled."""
+        """Replaces the features of known keyframes, alive or culled. Those no longer held are skipped."""
         await self._store(_Edit.ACTION_UPDATE, ids, descriptors, landmarks, timeout_s)
 
     async def remove(self, ids: int | Iterable[int], *, timeout_s: float | None = None) -> None:
-        """Forgets keyframes altogether: they no longer explain others, and no longer veto a cull."""
+        """Takes keyframes out altogether: they no longer explain others, and no longer veto a cull."""
         request = _Edit(keyframes_id=self.id, action=_Edit.ACTION_REMOVE, ids=_id_list(ids))
 
         def log(reply: object) -> None:
             for id in request.ids:
                 self._features.pop(id, None)
                 self._culled.discard(id)
+                self._archived.pop(id, None)
 
         await self._edit(lambda: Call("EditKeyframes", request), log, self._deadline(timeout_s))
 
@@ -89,7 +101,17 @@ class AsyncKeyframes(Replayed):
         def log(reply: pb.CullReport) -> CullReport:
             self._culled.update(reply.culled)
             self._mean = self._mean or reply.mean
-            return read_report(reply)
+            if reply.HasField("forgotten"):
+                self._forgotten.CopyFrom(reply.forgotten)
+            for id in reply.dropped_ids:
+                del self._features[id]
+                if id in self._culled:
+                    self._culled.remove(id)
+                else:
+                    self._archived[id] = None
+            so_far = self._forgotten
+            forgotten = Forgotten(so_far.culled, so_far.archived, so_far.worst_unexplained)
+            return replace(read_report(reply), forgotten=forgotten)
 
         return await self._edit(lambda: Call("CullHistory", request), log, self._deadline(timeout_s))
 
@@ -102,9 +124,10 @@ class AsyncKeyframes(Replayed):
         rows = views.rows()
 
         def log(reply: object) -> None:
-            self._features.update(zip(request.ids, rows, strict=True))
-            if rows:
-                self._by_landmarks = landmarks is not None
+            for id, row in zip(request.ids, rows, strict=True):
+                if action == _Edit.ACTION_ADD or id in self._features:
+                    self._features[id] = row
+                    self._by_landmarks = landmarks is not None
 
         await self._edit(lambda: Call("EditKeyframes", request), log, self._deadline(timeout_s))
 
@@ -112,8 +135,13 @@ class AsyncKeyframes(Replayed):
         return self._transport.deadline(timeout_s, CULL_TIMEOUT_S)
 
     def _replay_calls(self) -> list[Call]:
-        opening = pb.OpenKeyframesRequest(keyframes_id=self.id, centered=self._centered, mean=self._mean)
+        opening = pb.OpenKeyframesRequest(
+            keyframes_id=self.id, centered=self._centered, mean=self._mean, forgotten=self._forgotten
+        )
         calls = [Call("OpenKeyframes", opening)]
+        for ids in in_batches(self._archived, lambda id: 0, _ARCHIVE_BATCH):
+            request = _Edit(keyframes_id=self.id, action=_Edit.ACTION_ARCHIVE, ids=ids)
+            calls.append(Call("EditKeyframes", request))
         for ids in in_batches(self._features, lambda id: self._features[id].nbytes, _REPLAY_BATCH):
             rows = [self._features[id] for id in ids]
             views = feature_views(None, rows) if self._by_landmarks else feature_views(rows, None)

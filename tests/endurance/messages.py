@@ -23,6 +23,7 @@ FEATURES = {
     BY_LANDMARKS: feature_views(None, [np.arange(first, first + 8) for first in range(6)]).message(),
 }
 OPTIONS = culling.CullOptions(tau=0.5, min_keyframes=1, objective="unique")
+FORGOTTEN = culling.Forgotten(culled=3, worst_unexplained=0.2, pinned_ids=[1], lowest_id=-9, highest_id=-3)
 Edit = culling.EditKeyframesRequest
 
 
@@ -49,7 +50,10 @@ def resetting():
     yield "Observe", planning.ObserveRequest(scene_id=SCENE, observations=observations(0))
     for id, views in FEATURES.items():
         yield "CloseKeyframes", culling.CloseKeyframesRequest(keyframes_id=id)
-        yield "OpenKeyframes", culling.OpenKeyframesRequest(keyframes_id=id, centered=id == BY_DESCRIPTORS)
+        yield (
+            "OpenKeyframes",
+            culling.OpenKeyframesRequest(keyframes_id=id, centered=id == BY_DESCRIPTORS, forgotten=FORGOTTEN),
+        )
         yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_ADD, ids=range(6), views=views)
 
 
@@ -98,7 +102,11 @@ def _culling():
     header = culling.CullUpload(request=Cull(views=kernel.header, options=OPTIONS))
     yield "UploadAndCull", [header, culling.CullUpload(data=kernel.message().data)]
     yield "CullHistory", Cull(scene_id=SCENE, options=OPTIONS)
+    by_landmarks = culling.CullOptions(keep=2, objective="landmarks", min_shared=6)
+    yield "CullHistory", Cull(views=FEATURES[BY_LANDMARKS], options=by_landmarks)
+    yield "CullHistory", Cull(keyframes_id=BY_LANDMARKS, options=by_landmarks)
     for id, views in FEATURES.items():
+        yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_ARCHIVE, ids=[-20, -21])
         yield "CullHistory", Cull(keyframes_id=id, options=OPTIONS)
         yield "Unexplained", culling.UnexplainedRequest(keyframes_id=id, views=views)
         yield "EditKeyframes", Edit(keyframes_id=id, action=Edit.ACTION_ADD, ids=range(6, 12), views=views)

@@ -23,7 +23,19 @@ FLOATS = (
     math.nan,
 )
 INTEGERS = (0, 1, 2, 3, 5, 64, 65, 255, 4096, 65_536, 2**31 - 1, 2**32 - 1, 2**62, 2**63 - 1, 2**64 - 1, -1)
-WORDS = ("", " ", "unique", "minimax", "total-loss", "cosine", "l2", "squared_l2", "é\n\0%s{}", "x" * 5000)
+WORDS = (
+    "",
+    " ",
+    "unique",
+    "minimax",
+    "total-loss",
+    "landmarks",
+    "cosine",
+    "l2",
+    "squared_l2",
+    "é\n\0%s{}",
+    "x" * 5000,
+)
 ADDRESSING = ("scene_id", "keyframes_id", "writer")  # damage to these ends at NOT_FOUND
 DTYPES = ("<f4", "<f8", "<i8", "<u2")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from tests.server.tabletop import CAMERA, TABLE, TARGET, frames, view
 
-from nextview_client import DeadlineExceeded, InvalidRequest, Target
+from nextview_client import DeadlineExceeded, InvalidRequest, Stop, Target
 
 POSES = [view(0.0), view(2.0, 0.8), view(4.0, 0.3)]
 FRAMES = frames(POSES)
@@ -49,6 +49,7 @@ class Robot:
             self.edit_scene: 2,
             self.describe: 18,
             self.cull: 6,
+            self.cull_landmarks: 2,
             self.edit_keyframes: 8,
             self.test_insertion: 8,
             self.send_bad_input: 25,
@@ -108,6 +109,14 @@ class Robot:
         walk = self.rng.randrange(len(WALKS))
         report = await self.client.cull_history(descriptors=WALKS[walk], **CULL, **options)
         assert report.culled.tolist() == self.expected.culled[walk].tolist()
+
+    async def cull_landmarks(self, **options):
+        """Each view of this chain is linked to its two neighbours alone, so none may go."""
+        chain = [range(10 * row, 10 * row + 30) for row in range(self.rng.randrange(3, 12))]
+        report = await self.client.cull_history(
+            landmarks=chain, keep=2, objective="landmarks", min_shared=20, **options
+        )
+        assert report.stop is Stop.MIN_SHARED and len(report.kept) == len(chain)
 
     async def edit_keyframes(self, **options):
         id = self.rng.randrange(1, len(UNIT))

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import grpc
 import numpy as np
@@ -132,6 +133,38 @@ def test_a_live_set_takes_one_keyframe_at_a_time_and_keeps_its_bound(client):
             keyframes.add(3, X[3])
         with pytest.raises(InvalidRequest, match="given as descriptors"):
             keyframes.unexplained(landmarks={1, 2})
+
+
+def test_a_cull_of_landmarks_says_when_the_graph_stopped_it(client):
+    chain = [range(10 * row, 10 * row + 30) for row in range(6)]
+    report = client.cull_history(landmarks=chain, keep=2, objective="landmarks")
+    assert report.stop is Stop.MIN_SHARED and len(report.kept) == 6
+    report = client.cull_history(landmarks=chain, keep=4, objective="landmarks", min_shared=10)
+    assert report.stop is Stop.KEEP and report.score.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("centered", [False, True])
+def test_a_full_set_makes_room_in_the_client_too_and_is_replayed_as_it_was(
+    serve, connect, stub_for, monkeypatch, centered
+):
+    for module in (culling.limits, culling.forgetting):
+        monkeypatch.setattr(module, "MAX_VIEWS", 40)
+    monkeypatch.setattr("nextview_client.keyframes._REPLAY_BATCH", 16)  # must stay below the limit
+    server, seen = serve(), [np.arange(3 * row, 3 * row + 40 + row**2 % 17) for row in range(300)]
+    client = connect(server)
+    with client.open_keyframes(centered=centered) as steady, client.open_keyframes(centered=centered) as lost:
+        for start in range(0, 300, 10):
+            for keyframes in (steady, lost):
+                keyframes.add(range(start, start + 10), landmarks=seen[start : start + 10])
+                keyframes.update(2, landmarks=seen[2])
+                keyframes.remove([0] * (start == 280))
+            stub_for(server).CloseKeyframes(pb.CloseKeyframesRequest(keyframes_id=lost.id))
+            expected, got = steady.cull(), lost.cull()
+            assert got.kept.tolist() == expected.kept.tolist()
+            assert astuple(got.forgotten) == pytest.approx(astuple(expected.forgotten))
+            assert len(lost._inner._features) <= 40
+            assert (got.forgotten.worst_unexplained <= 0.3) == (start < 280)
+    assert got.forgotten.culled > 100 and got.forgotten.archived > 20 and 0 not in got.kept
 
 
 def test_a_long_cull_delays_nothing_else_and_stops_at_its_deadline(serve, connect, monkeypatch):

@@ -10,6 +10,7 @@ STOP_BUDGET: Stop
 STOP_KEEP: Stop
 STOP_MAX_PER_CALL: Stop
 STOP_MIN_KEYFRAMES: Stop
+STOP_MIN_SHARED: Stop
 STOP_NO_CANDIDATES: Stop
 STOP_UNSPECIFIED: Stop
 
@@ -42,10 +43,11 @@ class CullHistoryRequest(_message.Message):
     def __init__(self, views: _Optional[_Union[Views, _Mapping]] = ..., scene_id: _Optional[str] = ..., keyframes_id: _Optional[str] = ..., options: _Optional[_Union[CullOptions, _Mapping]] = ..., centered: bool = ..., ids: _Optional[_Union[Ids, _Mapping]] = ..., history_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[_planning_pb2.Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
 
 class CullOptions(_message.Message):
-    __slots__ = ["keep", "max_per_call", "min_keyframes", "objective", "protect_first", "protect_last", "protected_ids", "tau", "window"]
+    __slots__ = ["keep", "max_per_call", "min_keyframes", "min_shared", "objective", "protect_first", "protect_last", "protected_ids", "tau", "window"]
     KEEP_FIELD_NUMBER: _ClassVar[int]
     MAX_PER_CALL_FIELD_NUMBER: _ClassVar[int]
     MIN_KEYFRAMES_FIELD_NUMBER: _ClassVar[int]
+    MIN_SHARED_FIELD_NUMBER: _ClassVar[int]
     OBJECTIVE_FIELD_NUMBER: _ClassVar[int]
     PROTECTED_IDS_FIELD_NUMBER: _ClassVar[int]
     PROTECT_FIRST_FIELD_NUMBER: _ClassVar[int]
@@ -55,18 +57,21 @@ class CullOptions(_message.Message):
     keep: int
     max_per_call: int
     min_keyframes: int
+    min_shared: int
     objective: str
     protect_first: bool
     protect_last: int
     protected_ids: _containers.RepeatedScalarFieldContainer[int]
     tau: float
     window: Ids
-    def __init__(self, tau: _Optional[float] = ..., objective: _Optional[str] = ..., keep: _Optional[int] = ..., min_keyframes: _Optional[int] = ..., protect_first: bool = ..., protect_last: _Optional[int] = ..., max_per_call: _Optional[int] = ..., protected_ids: _Optional[_Iterable[int]] = ..., window: _Optional[_Union[Ids, _Mapping]] = ...) -> None: ...
+    def __init__(self, tau: _Optional[float] = ..., objective: _Optional[str] = ..., keep: _Optional[int] = ..., min_keyframes: _Optional[int] = ..., protect_first: bool = ..., protect_last: _Optional[int] = ..., max_per_call: _Optional[int] = ..., protected_ids: _Optional[_Iterable[int]] = ..., window: _Optional[_Union[Ids, _Mapping]] = ..., min_shared: _Optional[int] = ...) -> None: ...
 
 class CullReport(_message.Message):
-    __slots__ = ["compute_s", "culled", "kept", "mean", "queue_s", "repairs", "scene", "score", "stop", "unique_information", "worst_after", "worst_unexplained"]
+    __slots__ = ["compute_s", "culled", "dropped_ids", "forgotten", "kept", "mean", "queue_s", "repairs", "scene", "score", "stop", "unique_information", "worst_after", "worst_unexplained"]
     COMPUTE_S_FIELD_NUMBER: _ClassVar[int]
     CULLED_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
+    FORGOTTEN_FIELD_NUMBER: _ClassVar[int]
     KEPT_FIELD_NUMBER: _ClassVar[int]
     MEAN_FIELD_NUMBER: _ClassVar[int]
     QUEUE_S_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +84,8 @@ class CullReport(_message.Message):
     WORST_UNEXPLAINED_FIELD_NUMBER: _ClassVar[int]
     compute_s: float
     culled: _containers.RepeatedScalarFieldContainer[int]
+    dropped_ids: _containers.RepeatedScalarFieldContainer[int]
+    forgotten: Forgotten
     kept: _containers.RepeatedScalarFieldContainer[int]
     mean: bytes
     queue_s: float
@@ -89,7 +96,7 @@ class CullReport(_message.Message):
     unique_information: _containers.RepeatedScalarFieldContainer[float]
     worst_after: _containers.RepeatedScalarFieldContainer[float]
     worst_unexplained: float
-    def __init__(self, culled: _Optional[_Iterable[int]] = ..., unique_information: _Optional[_Iterable[float]] = ..., score: _Optional[_Iterable[float]] = ..., worst_after: _Optional[_Iterable[float]] = ..., kept: _Optional[_Iterable[int]] = ..., worst_unexplained: _Optional[float] = ..., stop: _Optional[_Union[Stop, str]] = ..., repairs: _Optional[_Iterable[str]] = ..., scene: _Optional[_Union[_planning_pb2.SceneState, _Mapping]] = ..., mean: _Optional[bytes] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ...) -> None: ...
+    def __init__(self, culled: _Optional[_Iterable[int]] = ..., unique_information: _Optional[_Iterable[float]] = ..., score: _Optional[_Iterable[float]] = ..., worst_after: _Optional[_Iterable[float]] = ..., kept: _Optional[_Iterable[int]] = ..., worst_unexplained: _Optional[float] = ..., stop: _Optional[_Union[Stop, str]] = ..., repairs: _Optional[_Iterable[str]] = ..., scene: _Optional[_Union[_planning_pb2.SceneState, _Mapping]] = ..., mean: _Optional[bytes] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., forgotten: _Optional[_Union[Forgotten, _Mapping]] = ...) -> None: ...
 
 class CullUpload(_message.Message):
     __slots__ = ["data", "request"]
@@ -104,6 +111,7 @@ class EditKeyframesRequest(_message.Message):
     class Action(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     ACTION_ADD: EditKeyframesRequest.Action
+    ACTION_ARCHIVE: EditKeyframesRequest.Action
     ACTION_FIELD_NUMBER: _ClassVar[int]
     ACTION_REMOVE: EditKeyframesRequest.Action
     ACTION_UNSPECIFIED: EditKeyframesRequest.Action
@@ -121,6 +129,22 @@ class EditKeyframesRequest(_message.Message):
     writer: _planning_pb2.Writer
     def __init__(self, keyframes_id: _Optional[str] = ..., action: _Optional[_Union[EditKeyframesRequest.Action, str]] = ..., ids: _Optional[_Iterable[int]] = ..., views: _Optional[_Union[Views, _Mapping]] = ..., history_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[_planning_pb2.Writer, _Mapping]] = ...) -> None: ...
 
+class Forgotten(_message.Message):
+    __slots__ = ["archived", "culled", "highest_id", "lowest_id", "pinned_ids", "worst_unexplained"]
+    ARCHIVED_FIELD_NUMBER: _ClassVar[int]
+    CULLED_FIELD_NUMBER: _ClassVar[int]
+    HIGHEST_ID_FIELD_NUMBER: _ClassVar[int]
+    LOWEST_ID_FIELD_NUMBER: _ClassVar[int]
+    PINNED_IDS_FIELD_NUMBER: _ClassVar[int]
+    WORST_UNEXPLAINED_FIELD_NUMBER: _ClassVar[int]
+    archived: int
+    culled: int
+    highest_id: int
+    lowest_id: int
+    pinned_ids: _containers.RepeatedScalarFieldContainer[int]
+    worst_unexplained: float
+    def __init__(self, culled: _Optional[int] = ..., archived: _Optional[int] = ..., worst_unexplained: _Optional[float] = ..., pinned_ids: _Optional[_Iterable[int]] = ..., lowest_id: _Optional[int] = ..., highest_id: _Optional[int] = ...) -> None: ...
+
 class Ids(_message.Message):
     __slots__ = ["ids"]
     IDS_FIELD_NUMBER: _ClassVar[int]
@@ -128,16 +152,18 @@ class Ids(_message.Message):
     def __init__(self, ids: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class OpenKeyframesRequest(_message.Message):
-    __slots__ = ["centered", "keyframes_id", "mean", "writer"]
+    __slots__ = ["centered", "forgotten", "keyframes_id", "mean", "writer"]
     CENTERED_FIELD_NUMBER: _ClassVar[int]
+    FORGOTTEN_FIELD_NUMBER: _ClassVar[int]
     KEYFRAMES_ID_FIELD_NUMBER: _ClassVar[int]
     MEAN_FIELD_NUMBER: _ClassVar[int]
     WRITER_FIELD_NUMBER: _ClassVar[int]
     centered: bool
+    forgotten: Forgotten
     keyframes_id: str
     mean: bytes
     writer: _planning_pb2.Writer
-    def __init__(self, keyframes_id: _Optional[str] = ..., centered: bool = ..., mean: _Optional[bytes] = ..., writer: _Optional[_Union[_planning_pb2.Writer, _Mapping]] = ...) -> None: ...
+    def __init__(self, keyframes_id: _Optional[str] = ..., centered: bool = ..., mean: _Optional[bytes] = ..., writer: _Optional[_Union[_planning_pb2.Writer, _Mapping]] = ..., forgotten: _Optional[_Union[Forgotten, _Mapping]] = ...) -> None: ...
 
 class UnexplainedReply(_message.Message):
     __slots__ = ["unexplained"]

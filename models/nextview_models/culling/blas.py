@@ -1,4 +1,4 @@
-"""Two in-place products from SciPy's BLAS, on blocks of row-major float64 matrices.
+"""In-place products from SciPy's BLAS, on blocks of row-major float64 matrices.
 
 `scipy.linalg.blas` would copy each block and hold the GIL, which stalls a server for the length of a cull,
 and NumPy cannot update one triangle in place. So this calls the pointers that SciPy exports for Cython.
@@ -27,21 +27,7 @@ def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
         top, end = band.start, band.stop
         if end > top:
             _call("dsyrk", b"L", b"N", end - top, b, sign, factor[:, top:], 1.0, rows[band, top:])
-        if n > end > top:
-            beyond = factor[:, end:]
-            _call(
-                "dgemm",
-                b"N",
-                b"T",
-                n - end,
-                end - top,
-                b,
-                sign,
-                beyond,
-                factor[:, top:],
-                1.0,
-                rows[band, end:],
-            )
+        add_product(rows[band, end:], sign, factor[:, band], factor[:, end:])
 
     if m and b:
         area = m * (n - m / 2)
@@ -50,6 +36,12 @@ def add_gram(rows: np.ndarray, sign: float, factor: np.ndarray) -> None:
             shares = max(shares, int(area * b / _MOST_SHARE))
         tops = [round(n - math.sqrt(n * n - 2 * area * share / shares)) for share in range(shares)]
         threads.share_out(update, list(map(slice, tops, [*tops[1:], m])))
+
+
+def add_product(rows: np.ndarray, sign: float, left: np.ndarray, right: np.ndarray) -> None:
+    """rows += sign * left^T right, for shapes (m, n), (b, m) and (b, n)."""
+    if rows.size:
+        _call("dgemm", b"N", b"T", rows.shape[1], len(rows), len(left), sign, right, left, 1.0, rows)
 
 
 def premultiply(lower: np.ndarray, rows: np.ndarray) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nextview_models.culling.cancellation import IsCancelled, never
 from nextview_models.culling.features import Features
 
 
@@ -35,6 +36,11 @@ class Centring:
         kernel /= self._lengths()[:, None]
         kernel /= columns._lengths()
 
+    def undone(self, kernel: np.ndarray) -> np.ndarray:
+        """The cosines that the centred similarities among these views came from."""
+        lengths = self._lengths()
+        return kernel * np.outer(lengths, lengths) + np.add.outer(self.along - self.squared, self.along)
+
     def _lengths(self) -> np.ndarray:
         return np.sqrt(1 - 2 * self.along + self.squared)
 
@@ -44,6 +50,16 @@ def centre_of(views: Features) -> np.ndarray:
     centre = views.mean()
     centre["weight"] *= _share(len(views))
     return centre
+
+
+def similarities(
+    rows: Features, columns: Features, centre: np.ndarray | None, cancelled: IsCancelled = never
+) -> np.ndarray:
+    """Their cosines, after taking out the `centre` if there is one."""
+    kernel = rows.cosines(columns, cancelled)
+    if centre is not None:
+        Centring.of_features(rows, centre).apply(kernel, Centring.of_features(columns, centre))
+    return kernel
 
 
 def _share(views: int) -> float:

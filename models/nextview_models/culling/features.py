@@ -33,6 +33,10 @@ class Features(ABC):
     def __len__(self) -> int:
         return len(self.rows)
 
+    def sizes(self) -> np.ndarray:
+        """(n,): how many numbers each view has."""
+        return np.fromiter(map(len, self.rows), np.int64, len(self))
+
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(tuple(self.rows[row] for row in rows.tolist()))
 
@@ -138,7 +142,7 @@ class Landmarks(Features):
         return bool((mean["landmark"][1:] > mean["landmark"][:-1]).all())
 
     def cosines(self, other: Self, cancelled: IsCancelled = never, upper: bool = False) -> np.ndarray:
-        vocabulary = np.unique(self._observed())
+        vocabulary = np.unique(self.observed())
         left, right = self._vectors(vocabulary), other._vectors(vocabulary).T.tocsr()
         out = np.empty((len(self), len(other)))
         for mine in blocks(len(self), 64, cancelled):
@@ -146,7 +150,7 @@ class Landmarks(Features):
         return out
 
     def mean(self) -> np.ndarray:
-        vocabulary = np.unique(self._observed())
+        vocabulary = np.unique(self.observed())
         mean = np.empty(len(vocabulary), self.mean_dtype)
         mean["landmark"], mean["weight"] = vocabulary, self._vectors(vocabulary).sum(0) / len(self)
         return mean
@@ -154,7 +158,8 @@ class Landmarks(Features):
     def dot(self, mean: np.ndarray) -> np.ndarray:
         return self._vectors(np.ascontiguousarray(mean["landmark"])) @ mean["weight"]
 
-    def _observed(self) -> np.ndarray:
+    def observed(self) -> np.ndarray:
+        """The landmarks of one view after another."""
         return np.concatenate((np.zeros(0, np.int64), *self.rows))
 
     def _vectors(self, vocabulary: np.ndarray) -> sparse.csr_array:
@@ -162,7 +167,7 @@ class Landmarks(Features):
         shape = len(self), len(vocabulary)
         if not all(shape):
             return sparse.csr_array(shape)
-        observed, counts = self._observed(), np.array([len(row) for row in self.rows])
+        observed, counts = self.observed(), self.sizes()
         # A frame shares few landmarks with a long history: a hash rules most out faster than a search.
         listed = np.zeros(1 << _HASH_BITS, bool)
         listed[_hash(vocabulary)] = True

@@ -24,6 +24,12 @@ def distinct_ids(values: ArrayLike, views: int) -> np.ndarray:
     return ids
 
 
+def rows_of(wanted: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Where each of `wanted` is among the distinct `ids`, which must hold them all."""
+    order = np.argsort(ids)
+    return order[np.searchsorted(ids[order], wanted)]
+
+
 def named(field: str, values: ArrayLike, ids: np.ndarray) -> np.ndarray:
     """A mask over `ids`: those among `values`, all of which must be known."""
     wanted = as_ids(field, values)

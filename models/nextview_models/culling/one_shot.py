@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from nextview_models.culling.cancellation import IsCancelled, never
 from nextview_models.culling.centring import Centring, centre_of
-from nextview_models.culling.features import Features
+from nextview_models.culling.features import Features, Landmarks
 from nextview_models.culling.greedy import Greedy
 from nextview_models.culling.ids import distinct_ids, named
 from nextview_models.culling.matrix import Matrix
@@ -30,7 +30,7 @@ def cull(
 ) -> CullReport:
     """Views are oldest first, `ids` default to row numbers, and `history` names those culled before."""
     greedy = _prepare(views, options, ids, history)
-    swept, repairs = _sweep(views, greedy, centered, cancelled)
+    greedy, swept, repairs = _sweep(views, greedy, centered, cancelled)
     return greedy.run(swept, cancelled, repairs)
 
 
@@ -44,27 +44,38 @@ def kept_against_tau(
 ) -> list[int]:
     """How many views `cull` keeps at each of the rising `taus`, for about the cost of two culls."""
     greedy = _prepare(views, replace(options, keep=None), None, history)
-    return greedy.survivors(_sweep(views, greedy, centered, never)[0], taus, never)
+    greedy, swept, _ = _sweep(views, greedy, centered, never)
+    return greedy.survivors(swept, taus, never)
+
+
+def sweep_features(
+    views: Features, greedy: Greedy, centre: np.ndarray | None, cancelled: IsCancelled
+) -> tuple[Greedy, Swept]:
+    """The swept kernel, and the request with what landmarks add to it."""
+    rows = views.take(greedy.order[: greedy.alive]).cosines(views.take(greedy.order), cancelled, upper=True)
+    if isinstance(views, Landmarks):
+        greedy = greedy.with_landmarks(views, rows, np.arange(greedy.alive))
+    if centre is not None:
+        centring = Centring.of_features(views, centre)[greedy.order]
+        centring[: greedy.alive].apply(rows, centring)
+    return greedy, sweep(rows, cancelled)
 
 
 def _prepare(
     views: Matrix | Features, options: CullOptions, ids: ArrayLike | None, history: ArrayLike
 ) -> Greedy:
+    options.check_views(views)
     ids = np.arange(len(views)) if ids is None else distinct_ids(ids, len(views))
     return Greedy.prepare(options, ids, ~named("history", history, ids))
 
 
 def _sweep(
     views: Matrix | Features, greedy: Greedy, centered: bool, cancelled: IsCancelled
-) -> tuple[Swept, list[str]]:
+) -> tuple[Greedy, Swept, list[str]]:
     centered = centered and len(views) > 1
     if isinstance(views, Matrix):
-        return _sweep_matrix(views, greedy, centered, cancelled)
-    rows = views.take(greedy.order[: greedy.alive]).cosines(views.take(greedy.order), cancelled, upper=True)
-    if centered:
-        centring = Centring.of_features(views, centre_of(views))[greedy.order]
-        centring[: greedy.alive].apply(rows, centring)
-    return sweep(rows, cancelled), []
+        return greedy, *_sweep_matrix(views, greedy, centered, cancelled)
+    return *sweep_features(views, greedy, centre_of(views) if centered else None, cancelled), []
 
 
 def _sweep_matrix(

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nextview_models.culling.features import Landmarks
 from nextview_models.culling.ids import named
 from nextview_models.culling.limits import MAX_TOTAL_LOSS_VIEWS
 from nextview_models.errors import InvalidInput
 
-OBJECTIVES = ("unique", "minimax", "total-loss")
+KERNEL_OBJECTIVES = ("unique", "minimax", "total-loss")  # these take any kind of views
+OBJECTIVES = (*KERNEL_OBJECTIVES, "landmarks")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +28,14 @@ class CullOptions:
     max_per_call: int | None = None
     protected: ArrayLike = ()  # ids that explain others, and never go
     window: ArrayLike | None = None  # the only ids that may go; None is all, and an empty list is none
+    min_shared: int = 15  # landmarks that link two views in the graph, as in ORB-SLAM; 0 lets it split
 
     def __post_init__(self) -> None:
         if not self.tau >= 0:
             raise InvalidInput(f"tau: must be a number that is not negative, got {self.tau}")
         if self.objective not in OBJECTIVES:
             raise InvalidInput(f"objective: unknown {self.objective!r}; choose from {', '.join(OBJECTIVES)}")
-        for field in ("keep", "min_keyframes", "protect_last", "max_per_call"):
+        for field in ("keep", "min_keyframes", "protect_last", "max_per_call", "min_shared"):
             count, least = getattr(self, field), int(field == "keep")
             if count is not None and count < least:
                 raise InvalidInput(f"{field}: must be at least {least}, got {count}")
@@ -44,6 +47,12 @@ class CullOptions:
     @property
     def fewest(self) -> int:
         return self.min_keyframes if self.keep is None else self.keep
+
+    def check_views(self, views: object) -> None:
+        if self.objective == "landmarks" and not isinstance(views, Landmarks):
+            raise InvalidInput(
+                "objective: 'landmarks' needs views that are given as landmark ids; use unique or minimax"
+            )
 
     def candidates(self, ids: np.ndarray, alive: np.ndarray) -> np.ndarray:
         """(n,) bool: the views that may be proposed."""

@@ -1,10 +1,11 @@
-"""The compiled inner loop: score the candidates, test the best against the history, cull it."""
+"""The compiled inner loop: score the candidates, test the best against the history and the graph, cull it."""
 
 import numpy as np
 
+from nextview_models.culling.covisibility import Covisibility, drop_view, would_split
 from nextview_models.culling.state import State, add_pending, compiled, read_row, remove, retire
 
-UNIQUE, MINIMAX, TOTAL_LOSS = range(3)
+UNIQUE, MINIMAX, TOTAL_LOSS, LANDMARKS = range(4)
 SLACK = 0.01  # how far one cull may raise a history row that is already over budget
 
 # A row culled right at tau must not come back from a later solve as over budget, and gain the slack.
@@ -13,23 +14,34 @@ _TIE = 1 + 1e-9  # exact duplicates differ by rounding alone
 
 
 @compiled
-def advance(state: State, objective: int, tau: float, log: np.ndarray) -> int:
+def advance(state: State, graph: Covisibility, objective: int, tau: float, log: np.ndarray) -> int:
     """Culls up to len(log) views, and returns how many. Logs each one's view, v_i, score and worst view."""
     scores, row = np.empty(state.counts[0]), np.empty(len(state.diagonal))
     for done in range(len(log)):
-        _score(state, objective, tau, scores)
-        place, worst = _propose(state, objective, tau, scores, row)
+        _score(state, graph, objective, tau, scores)
+        place, worst = _propose(state, graph, objective, tau, scores, row)
         if place < 0:
             return done
         log[done, 0], log[done, 1] = state.views[place], -1 / state.diagonal[place]
         log[done, 2], log[done, 3] = scores[place], worst
+        drop_view(graph, state.views[place])
         remove(state, place, row)
     return len(log)
 
 
 @compiled
-def _score(state: State, objective: int, tau: float, scores: np.ndarray) -> None:
-    """Each candidate's score, or for minimax a lower bound on it; infinite if it is over budget itself."""
+def rule_out(
+    swept: np.ndarray, diagonal: np.ndarray, rows: np.ndarray, tau: float, could_go: np.ndarray
+) -> None:
+    """Clears `could_go[i]` if no cull at `tau` can take the view that has row `rows[i]` of a whole T."""
+    for i in np.flatnonzero(could_go):
+        unique = -1 / diagonal[rows[i]]
+        could_go[i] = unique <= tau and not _vetoes(diagonal, swept[rows[i]], unique, tau)[0]
+
+
+@compiled
+def _score(state: State, graph: Covisibility, objective: int, tau: float, scores: np.ndarray) -> None:
+    """Each candidate's score, or for minimax a lower bound on it; infinite if it is known not to go."""
     diagonal, floors = state.diagonal, state.floors
     for i in range(state.counts[0]):
         unique = -1 / diagonal[i]
@@ -38,11 +50,19 @@ def _score(state: State, objective: int, tau: float, scores: np.ndarray) -> None
         _raise_floors(state, int(diagonal.argmax()), scores)
     elif objective == TOTAL_LOSS:
         _add_losses(state, scores)
+    elif objective == LANDMARKS:
+        for i in range(state.counts[0]):
+            if scores[i] < np.inf:
+                scores[i] = graph.sole[state.views[i]]
+    if len(graph.is_cut):
+        for i in range(state.counts[0]):
+            if graph.is_cut[state.views[i]]:
+                scores[i] = np.inf
 
 
 @compiled
 def _propose(
-    state: State, objective: int, tau: float, scores: np.ndarray, row: np.ndarray
+    state: State, graph: Covisibility, objective: int, tau: float, scores: np.ndarray, row: np.ndarray
 ) -> tuple[int, float]:
     """The place of the best feasible candidate, or -1, and the worst view after it. Leaves its `row` of T."""
     while True:
@@ -56,7 +76,7 @@ def _propose(
             # Unexplained variance only rises, so this veto will stand.
             scores[place] = scores[state.counts[0] - 1]
             retire(state, place)
-        elif over:
+        elif over or would_split(graph, state.views[place]):
             scores[place] = np.inf
         else:
             worst, witness = _worst_after(state.diagonal, row, unique)

@@ -13,7 +13,7 @@ import numpy as np
 from nextview_models.culling import blas
 from nextview_models.culling.sweep import Swept
 
-# Numba's cache watches only a function's own file: after editing this one, touch proposals.py too.
+# Numba's cache watches only a function's own file: after editing this one, clear __pycache__.
 # Infinite scores are in use, so this is fast maths without its assumption of finite numbers.
 compiled = numba.njit(
     nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "nnan"}

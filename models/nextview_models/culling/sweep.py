@@ -28,13 +28,8 @@ class Indefinite(Exception):
 class Swept:
     """Columns are the alive views and then the history. Of T_HH only the diagonal is ever needed."""
 
-    rows: np.ndarray  # (A, n); what lies below the diagonal is never read
+    rows: np.ndarray  # (A, n), or only its first rows; what lies below the diagonal is never read
     diagonal: np.ndarray  # (n,)
-
-    def inverse(self) -> np.ndarray:
-        """(A, A) M."""
-        upper = np.triu(self.rows[:, : len(self.rows)])
-        return -(upper + np.triu(upper, 1).T)
 
 
 @serial_blas()

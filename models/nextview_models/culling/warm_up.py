@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nextview_models.culling.features import Descriptors
+from nextview_models.culling.features import Landmarks
 from nextview_models.culling.live import LiveKeyframes
 from nextview_models.culling.matrix import Matrix
 from nextview_models.culling.one_shot import cull
@@ -14,5 +14,5 @@ def warm_up() -> None:
     for dtype in (np.float32, np.float64):
         cull(Matrix(np.ones((3, 3), dtype)), CullOptions(keep=2))
     keyframes = LiveKeyframes()
-    keyframes.add([0], Descriptors.of([[1.0]]))
-    keyframes.cull(CullOptions())
+    keyframes.add(range(3), Landmarks.of([[0]] * 3))
+    keyframes.cull(CullOptions(keep=2))

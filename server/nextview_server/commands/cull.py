@@ -23,7 +23,7 @@ def command(
     ] = 0.3,
     keep: Annotated[int | None, typer.Option(help="Cull down to this many, whatever --tau says.")] = None,
     objective: Annotated[
-        str, typer.Option(help="Which view goes first: unique, minimax or total-loss.")
+        str, typer.Option(help="Which view goes first: unique, minimax, total-loss, or for tracks landmarks.")
     ] = "unique",
     centered: Annotated[
         bool, typer.Option("--centered", help="Take out what all views have in common.")
@@ -34,6 +34,9 @@ def command(
     descriptors: Annotated[
         bool, typer.Option("--descriptors", help="A square .npy holds descriptors.")
     ] = False,
+    min_shared: Annotated[
+        int, typer.Option(help="Tracks: never split the graph of views that share this many landmarks.")
+    ] = 15,
     min_keyframes: Annotated[int, typer.Option(help="Stop at this many.")] = 10,
     protect_first: Annotated[bool, typer.Option(help="The oldest view stays.")] = True,
     protect_last: Annotated[int, typer.Option(help="This many of the newest views stay.")] = 1,
@@ -75,6 +78,7 @@ def command(
         protect_first=protect_first,
         protect_last=protect_last,
         max_per_call=max_per_call,
+        min_shared=min_shared,
         protected=file.rows_listed_in(protected) if protected else (),
         window=file.rows_listed_in(window) if window else None,
     )

@@ -11,6 +11,7 @@ _STOPS = {
     Stop.MAX_PER_CALL: "it reached --max-per-call",
     Stop.NO_CANDIDATES: "the other views are protected, or outside the window",
     Stop.BUDGET: "any further cull would leave a view more than --tau unexplained",
+    Stop.MIN_SHARED: "any further cull would split the graph of views that share --min-shared landmarks",
 }
 
 

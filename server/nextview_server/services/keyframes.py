@@ -14,7 +14,14 @@ from nextview_server.serving.batcher import Done
 from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.state.store import Store
 from nextview_server.state.writers import Writers
-from nextview_server.wire.culls import data_bytes, read_features, read_options, report_message
+from nextview_server.wire.culls import (
+    data_bytes,
+    forgotten_message,
+    read_features,
+    read_forgotten,
+    read_options,
+    report_message,
+)
 from nextview_server.wire.ids import read_ids
 
 T = TypeVar("T")
@@ -36,11 +43,12 @@ class KeyframeService:
     async def open_keyframes(self, request: pb.OpenKeyframesRequest, caller: str) -> Empty:
         known = self._sets.find(request.keyframes_id)
         if known is None or known.writers.starts_over(request.writer):
-            fresh = KeyframeSet(LiveKeyframes(request.centered, request.mean), request.centered)
+            live = LiveKeyframes(request.centered, request.mean, read_forgotten(request.forgotten))
+            fresh = KeyframeSet(live, request.centered)
             fresh.writers.start(request.writer)
             self._sets.close(request.keyframes_id)
             self._sets.open(request.keyframes_id, fresh, caller)
-            self._sets.resize(request.keyframes_id, fresh, len(request.mean))
+            self._sets.resize(request.keyframes_id, fresh, live.nbytes)
         elif known.centered != request.centered:
             raise InvalidRequest("centered: this keyframe set is already open with the other choice")
         return Empty()
@@ -56,11 +64,15 @@ class KeyframeService:
                     live.update(read_ids(request.ids), read_features(request.views))
                 case request.ACTION_REMOVE:
                     live.remove(read_ids(request.ids))
+                case request.ACTION_ARCHIVE:
+                    live.add_archived(read_ids(request.ids))
                 case _:
-                    raise InvalidRequest("action: expected add, update or remove")
+                    raise InvalidRequest("action: expected add, update, remove or archive")
 
         if request.action in (request.ACTION_ADD, request.ACTION_UPDATE):
             self._sets.check_room(request.keyframes_id, data_bytes(request.views))
+        elif request.action == request.ACTION_ARCHIVE:
+            self._sets.check_room(request.keyframes_id, read_ids(request.ids).nbytes)
         await self._run(request, edit, caller, edits=True)
         return Empty()
 
@@ -80,9 +92,11 @@ class KeyframeService:
             raise InvalidRequest("centered: a keyframe set chooses this when it is opened")
 
         def cull(live: LiveKeyframes, cancelled: IsCancelled) -> pb.CullReport:
-            had_mean = bool(live.mean)
+            had_mean, forgotten = bool(live.mean), live.forgotten
             reply = report_message(live.cull(options, cancelled))
             reply.mean = b"" if had_mean else live.mean
+            if live.forgotten is not forgotten:
+                reply.forgotten.CopyFrom(forgotten_message(live.forgotten))
             return reply
 
         return await self._run(request, cull, caller, edits=True)
@@ -102,7 +116,7 @@ class KeyframeService:
                 keyframes.nbytes = keyframes.live.nbytes
                 return result
 
-        # The cost grows with the cube of the alive views, and only linearly with the history.
+        # The cost can grow with the cube of the alive views, but only linearly with the history.
         done = await self._queue.run(locked, max(keyframes.live.alive_count, request.views.count), caller)
         self._sets.resize(request.keyframes_id, keyframes, keyframes.nbytes)
         return done

@@ -8,11 +8,30 @@ from nextview_client.codec import F32, F64, I64, unpack
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import culling_pb2 as pb
 from nextview_client.views import split_landmarks
-from nextview_models.culling import CullOptions, CullReport, Descriptors, Features, Landmarks, Matrix
+from nextview_models.culling import (
+    CullOptions,
+    CullReport,
+    Descriptors,
+    Features,
+    Forgotten,
+    Landmarks,
+    Matrix,
+)
 from nextview_models.culling.limits import check_size
 from nextview_server.wire.ids import read_ids
 
-_SCALARS = ("tau", "objective", "keep", "min_keyframes", "protect_first", "protect_last", "max_per_call")
+_SCALARS = (
+    "tau",
+    "objective",
+    "keep",
+    "min_keyframes",
+    "protect_first",
+    "protect_last",
+    "max_per_call",
+    "min_shared",
+)
+_FORGOTTEN_SCALARS = ("culled", "archived", "worst_unexplained", "lowest_id", "highest_id")
+_MOST_FORGOTTEN = 1 << 62  # leaves room to count on within the wire's 64 bits
 
 
 def data_layout(views: pb.Views) -> tuple[np.dtype, tuple[int, ...]]:
@@ -74,4 +93,17 @@ def report_message(report: CullReport) -> pb.CullReport:
         worst_unexplained=report.worst_unexplained,
         stop=f"STOP_{report.stop.name}",
         repairs=report.repairs,
+        dropped_ids=report.dropped.tolist(),
     )
+
+
+def read_forgotten(message: pb.Forgotten) -> Forgotten:
+    if max(message.culled, message.archived) > _MOST_FORGOTTEN:
+        raise InvalidRequest("forgotten: more keyframes than a set can have counted")
+    given = {name: getattr(message, name) for name in _FORGOTTEN_SCALARS}
+    return Forgotten(**given, pinned=read_ids(message.pinned_ids))
+
+
+def forgotten_message(forgotten: Forgotten) -> pb.Forgotten:
+    given = {name: getattr(forgotten, name) for name in _FORGOTTEN_SCALARS}
+    return pb.Forgotten(**given, pinned_ids=forgotten.pinned.tolist())

@@ -5,7 +5,15 @@ import pytest
 from benchmarks.culling.peers import JITTER, dense_downdates, variances
 from benchmarks.culling.sequences import PATHS, simulate
 
-from nextview_models.culling import OBJECTIVES, Cancelled, CullOptions, Matrix, Stop, cull, kept_against_tau
+from nextview_models.culling import (
+    KERNEL_OBJECTIVES,
+    Cancelled,
+    CullOptions,
+    Matrix,
+    Stop,
+    cull,
+    kept_against_tau,
+)
 
 
 def unique_information(kernel, alive):
@@ -42,7 +50,7 @@ def by_definition(kernel, tau, objective, history, free):
         yield view, unique, score, worst
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 @pytest.mark.parametrize("seed", range(6))
 def test_every_cull_is_the_best_feasible_one(objective, seed):
     rng = np.random.default_rng(seed)
@@ -65,7 +73,7 @@ def test_delayed_updates_give_the_order_of_dense_ones(path):
     assert cull(Matrix(kernel), CullOptions()).culled.tolist() == dense_downdates(kernel, 0.3)
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 @pytest.mark.parametrize("window", [None, range(60, 200)])
 def test_no_culled_view_is_ever_beyond_tau_over_many_calls(objective, window):
     kernel, history = simulate(240, "wander", 1).kernel, []
@@ -81,7 +89,7 @@ def test_no_culled_view_is_ever_beyond_tau_over_many_calls(objective, window):
     assert history == cull(Matrix(kernel), CullOptions(0.25, objective, window=window)).culled.tolist()
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 def test_the_log_determinant_falls_by_the_log_of_each_unique_information(objective):
     kernel = simulate(150).kernel
     report = cull(Matrix(kernel), CullOptions(objective=objective, keep=7))
@@ -115,7 +123,7 @@ def test_a_row_culled_right_at_tau_does_not_gain_the_slack():
     )
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 def test_of_exact_duplicates_the_earlier_goes_first(objective):
     options = CullOptions(objective=objective, min_keyframes=1, protect_first=False, protect_last=0)
     assert cull(Matrix(np.ones((6, 6))), options).culled.tolist() == [0, 1, 2, 3, 4]
@@ -146,7 +154,7 @@ def test_ids_are_the_callers_own():
     assert by_id.kept.tolist() == ids[by_row.kept].tolist()
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 def test_the_curve_is_what_a_cull_at_each_tau_keeps(objective):
     views, taus = Matrix(simulate(160, "wander").kernel), [0.01, 0.07, 0.15, 0.3, 0.5, 0.9]
     expected = [len(cull(views, CullOptions(tau, objective), history=[5, 6]).kept) for tau in taus]

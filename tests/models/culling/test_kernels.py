@@ -6,9 +6,9 @@ from benchmarks.culling.peers import variances
 from benchmarks.culling.sequences import simulate
 
 from nextview_models.culling import (
+    KERNEL_OBJECTIVES,
     MAX_TOTAL_LOSS_VIEWS,
     MAX_VIEWS,
-    OBJECTIVES,
     CullOptions,
     Descriptors,
     Landmarks,
@@ -57,7 +57,7 @@ def test_centring_subtracts_most_of_the_mean_descriptor():
     assert order(Matrix(KERNEL), centered=True) == order(Descriptors.of(centred))
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 def test_a_lone_view_among_300_redundant_ones_survives_centring(objective):
     lone = np.random.default_rng(0).normal(size=1024) + 0.65
     views = Descriptors.of(np.insert(SEQUENCE.descriptors, 150, lone, axis=0))
@@ -80,7 +80,7 @@ def test_a_noisy_asymmetric_kernel_keeps_about_as_many_views(noise, exact, monke
     assert clean.repairs == ()
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 @pytest.mark.parametrize("as_matrix", [False, True])
 def test_duplicates_and_few_dimensions_in_float32_stay_within_tau(objective, as_matrix):
     exact = simulate(200, dimensions=24).descriptors.repeat(2, axis=0)

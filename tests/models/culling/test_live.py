@@ -1,9 +1,12 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from benchmarks.culling.peers import variances
 from benchmarks.culling.sequences import simulate
 
 from nextview_models.culling import (
+    KERNEL_OBJECTIVES,
     MAX_VIEWS,
     OBJECTIVES,
     Cancelled,
@@ -12,6 +15,7 @@ from nextview_models.culling import (
     Landmarks,
     LiveKeyframes,
     cull,
+    live_kernel,
 )
 from nextview_models.errors import InvalidInput
 
@@ -23,7 +27,7 @@ def views(rows, kind="descriptors"):
     return KINDS[kind].take(np.array(rows, int))
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", KERNEL_OBJECTIVES)
 @pytest.mark.parametrize("windowed", [False, True])
 def test_every_earlier_cull_keeps_its_guarantee(objective, windowed):
     live, kernel = LiveKeyframes(), SEQUENCE.kernel
@@ -56,7 +60,8 @@ def test_any_mix_of_edits_gives_what_one_call_with_the_history_would(kind, seed)
                 history -= set(known)
                 unused[:0] = [id for id in known if rows.pop(id) == id]  # and its id comes back
             case "cull":
-                options = CullOptions(rng.uniform(0.1, 0.5), rng.choice(OBJECTIVES), min_keyframes=3)
+                objective = rng.choice(OBJECTIVES if kind == "landmarks" else KERNEL_OBJECTIVES)
+                options = CullOptions(rng.uniform(0.1, 0.5), objective, min_keyframes=3)
                 expected = cull(
                     views(list(rows.values()), kind), options, ids=list(rows), history=list(history)
                 )
@@ -81,6 +86,37 @@ def test_rounding_does_not_pile_up_over_many_steps_with_repeated_frames(dimensio
         assert report.worst_unexplained == pytest.approx(
             variances(kernel[:end, :end], report.kept).max(), abs=1e-7
         )
+
+
+@pytest.fixture
+def sweeps(monkeypatch):
+    """Counts the whole sweeps of a kernel that is kept."""
+    counter = Mock(wraps=live_kernel.sweep)
+    monkeypatch.setattr(live_kernel, "sweep", counter)
+    return counter
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_small_edits_need_no_new_sweep(kind, sweeps):
+    live = LiveKeyframes()
+    live.add(range(20), views(range(20), kind))
+    for view in range(20, 200):
+        live.unexplained(views([view], kind))
+        live.add([view], views([view], kind))
+        live.update([view - 5], views([view - 6], kind))
+        live.remove([view - 10] * (view % 7 == 0))
+        live.cull(CullOptions(0.1))
+    assert sweeps.call_count <= 2
+
+
+def test_an_inverse_that_has_drifted_is_swept_anew(sweeps):
+    live = LiveKeyframes()
+    live.add(range(10), views(range(0, 100, 10)))
+    live.unexplained(views([0]))
+    live._kernel._swept *= 1 + 1e-4
+    live.add([10], views([100]))
+    expected = variances(SEQUENCE.kernel, range(0, 101, 10))[55]
+    assert live.unexplained(views([55])) == pytest.approx(expected, abs=2e-6) and sweeps.call_count == 2
 
 
 def test_a_lowered_tau_holds_for_new_culls_and_raises_old_ones_by_the_slack_at_most():

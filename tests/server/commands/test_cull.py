@@ -56,6 +56,13 @@ def test_tracks_are_culled_under_their_own_names():
     assert (report["kept"], report["stop"]) == ([f"f{i}.png" for i in (0, 2, 4, 6, 7)], "no_candidates")
 
 
+def test_it_says_when_the_graph_stopped_it():
+    Path("t.csv").write_text("".join(f"{view},{10 * view + i}\n" for view in range(6) for i in range(30)))
+    arguments = ["t.csv", "--keep", 4, "--objective", "landmarks"]
+    assert "Kept 6 and culled 0: any further cull would split the graph" in run(*arguments)
+    assert "Kept 4 " in run(*arguments, "--min-shared", 10, "--no-draw")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
