@@ -1,5 +1,6 @@
 """Ctrl-C ends a command promptly, and without a traceback."""
 
+import atexit
 import os
 import signal
 import sys
@@ -24,6 +25,7 @@ def quiet_ctrl_c() -> Iterator[None]:
         # Tidying up may wait for a compiler, and a callback from C may swallow the exception.
         signal.signal(signal.SIGALRM, lambda *_: os._exit(_INTERRUPTED))
         signal.alarm(_GRACE_S)
+        atexit.register(signal.alarm, 0)  # after that Python drops its handlers, and the alarm would kill it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         raise KeyboardInterrupt
 
