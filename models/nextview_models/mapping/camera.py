@@ -1,7 +1,7 @@
 """A rectified pinhole camera with OpenCV axes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,19 @@ class Camera:
     cy: float
     min_depth_m: float = 0.0
     max_depth_m: float = math.inf
+    stride: int = 1  # how many of the sensor's own pixels lie across one of these
+
+    @property
+    def pixel_solid_angle(self) -> float:
+        """Of one of the sensor's own pixels, on the optical axis."""
+        return 1 / (self.fx * self.fy * self.stride**2)
+
+    def resampled(self, stride: int) -> "Camera":
+        """The same field of view, with a pixel for every `stride` of the sensor's."""
+        zoom = self.stride / stride
+        size = {"width": int(self.width * zoom), "height": int(self.height * zoom)}
+        center = {"cx": (self.cx + 0.5) * zoom - 0.5, "cy": (self.cy + 0.5) * zoom - 0.5}
+        return replace(self, **size, **center, fx=self.fx * zoom, fy=self.fy * zoom, stride=stride)
 
     def rays(self) -> np.ndarray:
         """(height, width, 3) float32: each pixel's ray in the camera's frame, with z = 1."""

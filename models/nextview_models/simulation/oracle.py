@@ -10,12 +10,15 @@ import trimesh
 from scipy.spatial import cKDTree
 
 from nextview_models.mapping.camera import Camera
+from nextview_models.simulation.blindness import SEES_ALL, Blindness
 from nextview_models.simulation.shapes.solids import bounds
 from nextview_models.simulation.tracing import Tracer
 from nextview_models.simulation.viewpoints import Family, draw_poses
 
 SAMPLES = 1024
 _OUTSIDE_WITHIN = 0.02
+_RAY_SPACING = 0.016  # in diagonals
+_WHOLE_IMAGE = 40_000  # pixels. A larger image is cropped to the target before its rays are made
 
 
 def outer_samples(
@@ -39,22 +42,51 @@ def outer_samples(
 
 
 def view_distances(
-    tracer: Tracer, camera: Camera, world_from_cameras: np.ndarray, samples: np.ndarray, box: np.ndarray
+    tracer: Tracer,
+    camera: Camera,
+    world_from_cameras: np.ndarray,
+    samples: np.ndarray,
+    box: np.ndarray,
+    blindness: Blindness = SEES_ALL,
 ) -> np.ndarray:
-    """(P, S) distance from each sample to each view's nearest hit on the target, capped at the diagonal.
+    """(P, S) distance from each sample to each view's nearest reading of the target, capped at the diagonal.
 
     `box` is (2, 3), the target's bounds: only the rays that meet it are traced.
     """
-    distances = np.full((len(world_from_cameras), len(samples)), np.linalg.norm(box[1] - box[0]), np.float32)
-    rays, columns = camera.rays().reshape(-1, 3).T.copy(), samples.T.copy()
+    diagonal, sensor, columns = np.linalg.norm(box[1] - box[0]), camera.resampled(1), samples.T.copy()
+    distances = np.full((len(world_from_cameras), len(samples)), diagonal, np.float32)
     for row, pose in zip(distances, world_from_cameras.astype(np.float32), strict=True):
-        eye, directions = pose[:3, 3], pose[:3, :3] @ rays
+        eye, rotation = pose[:3, 3], pose[:3, :3]
+        directions = rotation @ _telling_rays(sensor, (samples - eye) @ rotation, _RAY_SPACING * diagonal)
         directions = directions[:, _meets_box(directions, (box - eye).astype(np.float32))].T
         if len(directions):
-            depth, kept = tracer.cast(eye, directions)
-            kept &= (depth >= camera.min_depth_m) & (depth <= camera.max_depth_m)
-            _shorten(row, columns, np.ascontiguousarray(eye + directions[kept] * depth[kept, None]))
+            hits = tracer.trace(eye, directions)
+            kept = hits.on_target & (hits.reach >= camera.min_depth_m) & (hits.reach <= camera.max_depth_m)
+            kept &= ~blindness.loses(eye, directions, hits)
+            readings = eye + directions[kept] * hits.reach[kept, None]
+            add_readings(row, columns, np.ascontiguousarray(readings))
     return distances
+
+
+def _telling_rays(sensor: Camera, samples: np.ndarray, spacing: float) -> np.ndarray:
+    """(3, n): the pixels' rays that decide the distances of `samples`, which are in the camera's frame.
+
+    That is all of them, unless they are closer than `spacing` at the target. Then a grid of about that
+    spacing serves the hidden samples, and each visible sample has the pixel nearest to it.
+    """
+    step = max(1, int(spacing * sensor.fx / max(np.median(np.abs(samples[:, 2])), 1e-9)))
+    u, v = np.arange(0, sensor.width, step), np.arange(0, sensor.height, step)
+    x, y, z = samples[samples[:, 2] > 1e-9].T
+    own_u, own_v = np.rint(x / z * sensor.fx + sensor.cx), np.rint(y / z * sensor.fy + sensor.cy)
+    if sensor.width * sensor.height > _WHOLE_IMAGE and len(z) == len(samples):
+        margin = 3 * step + 0.05 * max(np.ptp(own_u), np.ptp(own_v))
+        u = u[(u > own_u.min() - margin) & (u < own_u.max() + margin)]
+        v = v[(v > own_v.min() - margin) & (v < own_v.max() + margin)]
+    u, v = np.tile(u, len(v)), np.repeat(v, len(u))
+    if step > 1:
+        framed = (own_u >= 0) & (own_u < sensor.width) & (own_v >= 0) & (own_v < sensor.height)
+        u, v = np.r_[u, own_u[framed]], np.r_[v, own_v[framed]]
+    return np.array([(u - sensor.cx) / sensor.fx, (v - sensor.cy) / sensor.fy, np.ones(len(u))], np.float32)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -70,7 +102,8 @@ def _meets_box(directions: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
-def _shorten(distance: np.ndarray, samples: np.ndarray, hits: np.ndarray) -> None:
+def add_readings(distance: np.ndarray, samples: np.ndarray, hits: np.ndarray) -> None:
+    """Shortens the (S,) distances of the (3, S) samples to those of the nearest of (n, 3) hits."""
     squared = distance * distance
     xs, ys, zs = samples[0], samples[1], samples[2]
     for h in range(len(hits)):

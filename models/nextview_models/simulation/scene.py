@@ -9,21 +9,17 @@ import numpy as np
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
 from nextview_models.simulation import oracle
+from nextview_models.simulation.blindness import SEES_ALL, Blindness, random_dark_spots
+from nextview_models.simulation.rigs import random_rig, rig_poses
+from nextview_models.simulation.setups import TRAINING_SETUPS, Setup, place
 from nextview_models.simulation.shapes import random_shape
-from nextview_models.simulation.shapes.solids import bounds, grounded, pick
-from nextview_models.simulation.surroundings import random_surroundings
+from nextview_models.simulation.shapes.solids import bounds, grounded
 from nextview_models.simulation.tracing import Tracer
-from nextview_models.simulation.viewpoints import TRAINING_MIX, Family, draw_poses
+from nextview_models.simulation.viewpoints import TRAINING_MIX, Family
 
-_IMAGE_SIZES = [(160, 120)] * 5 + [
-    (128, 96),
-    (183, 103),
-    (170, 96),
-    (140, 140),
-    (120, 160),
-    (96, 72),
-    (212, 120),
-]
+_FEWEST_SAMPLES = 200
+_DARK_SHARE = 0.15  # of training scenes
+_USEFUL_POSES = 0.15  # the least share of a scene's poses that show the target
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
@@ -38,6 +34,9 @@ class Scene:
     poses: np.ndarray  # (P, 4, 4) float64 world-from-camera, clear of obstacles
     family: np.ndarray  # (P,) Family
     distances: np.ndarray  # (P, S) float16, in diagonals of the target
+    setup: Setup = Setup.OPEN
+    blindness: Blindness = SEES_ALL
+    distances_if_lit: np.ndarray | None = None  # with dark spots: what `distances` would be without them
 
     @cached_property
     def tracer(self) -> Tracer:
@@ -63,6 +62,11 @@ class Scene:
         """(P, S) float32 squared distances, in squared diagonals: 1 where a view sees nothing."""
         return np.maximum(self.distances.astype(np.float32) ** 2, 1e-8)
 
+    @property
+    def in_sight(self) -> np.ndarray:
+        """(P, S) distances to the surface that each view looks at, whether or not it returns depth."""
+        return self.distances if self.distances_if_lit is None else self.distances_if_lit
+
     def mirrored(self) -> "Scene":
         flip, flip4 = np.array([-1, 1, 1], np.float32), np.array([-1.0, 1, 1, 1])
         camera = replace(self.camera, cx=self.camera.width - 1 - self.camera.cx)
@@ -75,7 +79,14 @@ class Scene:
             poses,
             self.family,
             self.distances,
+            self.setup,
+            self.blindness.scaled((-1, 1, 1)),
+            self.distances_if_lit,
         )
+
+    def emptied(self) -> "Scene":
+        """The same place with the target taken out of sight. Only its images mean anything."""
+        return replace(self, target=self.target[:1] - np.float32([0, 0, 1e3 * self.size_m]))
 
 
 def random_scene(
@@ -83,52 +94,78 @@ def random_scene(
     shape: np.ndarray | None = None,
     poses: int = 96,
     mix: Mapping[Family, float] = TRAINING_MIX,
+    setup: Setup = Setup.OPEN,
+    dark: bool = False,
 ) -> Scene:
-    """A scene around `shape` ((T, 3, 3) triangles with +Z up, in any unit), or around a procedural one."""
+    """A scene around `shape` ((T, 3, 3) triangles with +Z up, in any unit), or around a procedural one.
+
+    With `dark`, part of the target returns no depth.
+    """
     for _ in range(20):
-        scene = _attempt(rng, random_shape(rng) if shape is None else grounded(shape), poses, mix)
-        if scene is not None:
+        target = random_shape(rng) if shape is None else grounded(shape)
+        if scene := _attempt(rng, target, poses, mix, setup, dark):
             return scene
     raise InvalidInput("the mesh has too little surface that a camera could see")
 
 
+def training_scene(rng: np.random.Generator, shape: np.ndarray | None = None) -> Scene:
+    """In a set-up drawn from TRAINING_SETUPS, or in the open if that one does not suit the shape."""
+    setup = list(TRAINING_SETUPS)[rng.choice(len(TRAINING_SETUPS), p=list(TRAINING_SETUPS.values()))]
+    try:
+        return random_scene(rng, shape, setup=setup, dark=rng.random() < _DARK_SHARE)
+    except InvalidInput:
+        return random_scene(rng, shape)
+
+
 def _attempt(
-    rng: np.random.Generator, target: np.ndarray, count: int, mix: Mapping[Family, float]
+    rng: np.random.Generator,
+    target: np.ndarray,
+    count: int,
+    mix: Mapping[Family, float],
+    setup: Setup,
+    dark: bool,
 ) -> Scene | None:
+    target, around = place(rng, setup, target)
     box = np.array(bounds(target))
-    around = random_surroundings(rng, box[1] - box[0])
     samples = oracle.outer_samples(rng, target, around.support, around.lowest_camera)
-    if len(samples) < 200:
+    if len(samples) < _FEWEST_SAMPLES:
         return None
-    tracer, camera = Tracer(target, around.triangles), _random_camera(rng)
+    tracer, rig = Tracer(target, around.triangles), random_rig(rng, setup)
     family = rng.choice(list(mix), 2 * count, p=np.array(list(mix.values())) / sum(mix.values()))
-    poses = draw_poses(rng, family, box.mean(0), around.lowest_camera)
-    # A camera is in the open if nothing is close along any axis, and it is not boxed in.
-    gaps = tracer.cast(np.repeat(poses[:, :3, 3], 6, axis=0), np.tile(_AXES, (len(poses), 1)))[0].reshape(
-        -1, 6
-    )
-    kept = np.flatnonzero((gaps.min(1) > 0.04) & (gaps.max(1) > 1.2))[:count]
-    distances = oracle.view_distances(tracer, camera, poses[kept], samples, box)
-    if len(kept) < count or ((distances < 0.02).mean(1) > 0.08).mean() < 0.15:
+    poses = rig_poses(rng, setup, rig, family, box.mean(0), samples, around.lowest_camera)
+    kept = np.flatnonzero(_is_in_the_open(tracer, poses[:, :3, 3]))[:count]
+    if len(kept) < count:
         return None
-    size = float(np.exp(rng.uniform(np.log(0.03), np.log(3))))
+    poses, blindness = poses[kept], Blindness(rig.grazing_cosine)
+    distances = lit = oracle.view_distances(tracer, rig.camera, poses, samples, box, blindness)
+    if shows_target(lit, setup).mean() < _USEFUL_POSES:
+        return None
+    if dark:
+        blindness = Blindness(rig.grazing_cosine, random_dark_spots(rng, samples))
+        distances = oracle.view_distances(tracer, rig.camera, poses, samples, box, blindness)
+    size = float(np.exp(rng.uniform(*np.log((10, 50) if setup is Setup.STRUCTURE else (0.03, 3)))))
     poses[:, :3, 3] *= size
+    near_m, far_m = rig.camera.min_depth_m * size, rig.camera.max_depth_m * size
     return Scene(
         (target * size).astype(np.float32),
         (around.triangles * size).astype(np.float32),
         samples * np.float32(size),
-        replace(camera, min_depth_m=camera.min_depth_m * size, max_depth_m=camera.max_depth_m * size),
-        poses[kept],
+        replace(rig.camera, min_depth_m=near_m, max_depth_m=far_m),
+        poses,
         family[kept].astype(np.uint8),
         distances.astype(np.float16),
+        setup,
+        blindness.scaled((size, size, size)),
+        lit.astype(np.float16) if dark else None,
     )
 
 
-def _random_camera(rng: np.random.Generator) -> Camera:
-    width, height = pick(rng, *_IMAGE_SIZES)
-    field = np.radians(np.clip(rng.normal(66, pick(rng, 6, 22)), 35, 115))
-    focal = float(max(width, height) / 2 / np.tan(field / 2))
-    cx, cy = (np.array([width, height]) - 1) / 2 + rng.normal(0, 1.5, 2)
-    near = rng.uniform(0.2, 0.8) if rng.random() < 0.1 else 0.0
-    far = rng.uniform(1.5, 5) if rng.random() < 0.15 else np.inf
-    return Camera(width, height, focal, focal * rng.uniform(0.99, 1.01), float(cx), float(cy), near, far)
+def shows_target(distances: np.ndarray, setup: Setup) -> np.ndarray:
+    """(P,) bool: which rows of (P, S) distances see enough of the target to have detected it."""
+    return (distances < 0.02).mean(-1) > (0.03 if setup is Setup.STRUCTURE else 0.08)
+
+
+def _is_in_the_open(tracer: Tracer, eyes: np.ndarray) -> np.ndarray:
+    """(P,) bool: nothing is close along any axis, and the camera is not boxed in."""
+    gaps = tracer.cast(np.repeat(eyes, 6, axis=0), np.tile(_AXES, (len(eyes), 1)))[0].reshape(-1, 6)
+    return (gaps.min(1) > 0.04) & (gaps.max(1) > 1.2)

@@ -33,7 +33,7 @@ def random_surroundings(rng: Rng, extents: np.ndarray) -> Surroundings:
         elif kind < 0.1:
             others += _shelf(rng, extents, footprint)
     if kind >= 0.03:
-        others += [_clutter(rng, footprint) for _ in range(pick(rng, 0, 0, 1, 1, 2, 2, 3, 3, 4, 6))]
+        others += [clutter(rng, footprint) for _ in range(pick(rng, 0, 0, 1, 1, 2, 2, 3, 3, 4, 6))]
     yaw = rng.uniform(0, 2 * np.pi)
     for corner in range(pick(rng, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2)):
         length, height = rng.uniform(3, 9), rng.uniform(1, 3.5)
@@ -48,7 +48,7 @@ def random_surroundings(rng: Rng, extents: np.ndarray) -> Surroundings:
     return Surroundings(support, others, lowest)
 
 
-def _clutter(rng: Rng, footprint: float) -> np.ndarray:
+def clutter(rng: Rng, footprint: float) -> np.ndarray:
     if rng.random() < 0.2:
         shape = random_shape(rng) * rng.uniform(0.4, 1.4)
     else:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from nextview_models.errors import InvalidInput
 from nextview_models.parallel import map_in_processes
 from nextview_models.simulation.meshes import load_shape
-from nextview_models.simulation.scene import Scene, random_scene
+from nextview_models.simulation.scene import Scene, training_scene
 from nextview_models.storage import write_whole
 from nextview_models.training.manifest import claim_folder, fingerprint
 from nextview_models.training.shards import encode_shard, read_shard, shard_path
@@ -66,11 +66,11 @@ def fill_orders(
 def _make_scene(order: Order, number: int) -> Scene:
     rng = np.random.default_rng([order.seed, number])
     if not order.meshes:
-        return random_scene(rng)
+        return training_scene(rng)
     path = order.meshes[number - order.numbers[0]]
     shape = load_shape(path, order.y_up)
     try:
-        return random_scene(rng, shape)
+        return training_scene(rng, shape)
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
 

@@ -10,11 +10,14 @@ from safetensors.numpy import save
 
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
+from nextview_models.simulation.blindness import Blindness
 from nextview_models.simulation.scene import Scene
+from nextview_models.simulation.setups import Setup
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VALIDATION_EVERY = 25
 _ARRAYS = ("target", "surroundings", "samples", "poses", "family", "distances")
+_IF_LIT = "distances_if_lit"
 
 
 def shard_path(folder: Path, index: int) -> Path:
@@ -26,7 +29,16 @@ def encode_shard(scenes: Sequence[Scene], first: int) -> bytes:
     arrays = {
         f"{i}/{name}": getattr(scene, name).copy() for i, scene in enumerate(scenes) for name in _ARRAYS
     }
-    header = {"format_version": FORMAT_VERSION, "first": first, "cameras": [asdict(s.camera) for s in scenes]}
+    for i, scene in enumerate(scenes):
+        if scene.distances_if_lit is not None:
+            arrays[f"{i}/{_IF_LIT}"] = scene.distances_if_lit.copy()
+    header = {
+        "format_version": FORMAT_VERSION,
+        "first": first,
+        "cameras": [asdict(scene.camera) for scene in scenes],
+        "setups": [scene.setup.value for scene in scenes],
+        "blindness": [asdict(scene.blindness) for scene in scenes],
+    }
     return save(arrays, {"nextview": json.dumps(header)})
 
 
@@ -36,12 +48,14 @@ class StoredScene:
     slot: int
     number: int
     camera: Camera
+    setup: Setup
+    blindness: Blindness
 
     def load(self) -> Scene:
         with safe_open(self.path, "numpy") as file:
-            return Scene(
-                camera=self.camera, **{name: file.get_tensor(f"{self.slot}/{name}") for name in _ARRAYS}
-            )
+            names = (*_ARRAYS, _IF_LIT) if self.blindness.dark_spots else _ARRAYS
+            arrays = {name: file.get_tensor(f"{self.slot}/{name}") for name in names}
+        return Scene(camera=self.camera, setup=self.setup, blindness=self.blindness, **arrays)
 
 
 def read_shard(path: Path) -> list[StoredScene]:
@@ -52,11 +66,18 @@ def read_shard(path: Path) -> list[StoredScene]:
         raise InvalidInput(
             f"{path} is damaged ({error}): delete it and run `nextview generate` again"
         ) from None
-    if header["format_version"] != FORMAT_VERSION:
+    if header["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise InvalidInput(
-            f"{path} has format {header['format_version']}, and this release reads {FORMAT_VERSION}"
+            f"{path} has format {header['format_version']}, and this release reads 1 to {FORMAT_VERSION}"
         )
-    return [StoredScene(path, i, header["first"] + i, Camera(**c)) for i, c in enumerate(header["cameras"])]
+    cameras = [Camera(**camera) for camera in header["cameras"]]
+    # Format 1 has only open scenes, before sensors that read all that they see.
+    setups = [Setup(name) for name in header.get("setups", ["open"] * len(cameras))]
+    blindness = [Blindness(**fields) for fields in header.get("blindness", [{}] * len(cameras))]
+    return [
+        StoredScene(path, slot, header["first"] + slot, *facts)
+        for slot, facts in enumerate(zip(cameras, setups, blindness, strict=True))
+    ]
 
 
 def split(folders: Sequence[Path]) -> tuple[list[StoredScene], list[StoredScene]]:
