@@ -20,10 +20,10 @@ from nextview_models.evaluation.measures import win
 from nextview_models.evaluation.tally import Figure, Tally, Topic, summarise
 from nextview_models.evaluation.trial import Trial
 from nextview_models.mapping.camera import Camera
+from nextview_models.simulation.boxes import loose_box
 from nextview_models.simulation.meshes import load_shape
 from nextview_models.simulation.oracle import outer_samples, view_distances
 from nextview_models.simulation.scene import Scene
-from nextview_models.simulation.sensor import loose_box
 from nextview_models.simulation.shapes.solids import block, bounds
 from nextview_models.simulation.tracing import Tracer
 from nextview_models.simulation.viewpoints import Family, draw_poses

@@ -21,7 +21,7 @@ from nextview_client.intrinsics import Intrinsics
 from nextview_client.keyframes import AsyncKeyframes
 from nextview_client.proposals import propose_candidates
 from nextview_client.scene import AsyncScene, Observed
-from nextview_client.scoring import Channels, Reason, Scores
+from nextview_client.scoring import Channels, Hindrance, Reason, Scores, Status
 from nextview_client.transport import Tls
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "DeadlineExceeded",
     "DepthFrame",
     "Forgotten",
+    "Hindrance",
     "Intrinsics",
     "InvalidRequest",
     "Keyframes",
@@ -46,6 +47,7 @@ __all__ = [
     "Scene",
     "Scores",
     "ServerInfo",
+    "Status",
     "Stop",
     "Target",
     "Tls",

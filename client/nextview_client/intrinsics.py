@@ -11,6 +11,7 @@ MAX_PIXELS = 1 << 24
 FARTHEST_READING_M = 1e9  # some drivers write the largest float for infinity
 _WIDEST_TANGENT = 12.0  # 85 degrees from the optical axis
 _NARROWEST_TANGENT = 1e-4
+_WIDEST_STRIDE = 4096
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,17 @@ class Intrinsics:
     cy: float
     min_depth_m: float = 0.0  # a nearer reading is no reading
     max_depth_m: float = math.inf  # a farther reading is free space
+    stride: int = 1  # if the image was thinned: how many of the sensor's own pixels lie across one of these
 
     def __post_init__(self) -> None:
         if self.max_depth_m is None or as_number("camera.max_depth_m", self.max_depth_m) > FARTHEST_READING_M:
             object.__setattr__(self, "max_depth_m", math.inf)
         for name, value in vars(self).items():
-            convert = as_count if name in ("width", "height") else as_number
+            convert = as_count if name in ("width", "height", "stride") else as_number
             object.__setattr__(self, name, convert(f"camera.{name}", value))
         self._check_image()
+        if not 1 <= self.stride <= _WIDEST_STRIDE:
+            raise InvalidRequest(f"camera.stride: {self.stride} is outside 1 to {_WIDEST_STRIDE:,}")
         if not 0 <= self.min_depth_m < min(self.max_depth_m, FARTHEST_READING_M):
             raise InvalidRequest(
                 f"camera: min_depth_m {self.min_depth_m:g} and max_depth_m {self.max_depth_m:g} are no range"
@@ -68,4 +72,4 @@ class Intrinsics:
     def read(cls, message: pb.Intrinsics) -> "Intrinsics":
         far = message.max_depth_m if message.HasField("max_depth_m") else math.inf
         pinhole = (message.fx, message.fy, message.cx, message.cy)
-        return cls(message.width, message.height, *pinhole, message.min_depth_m, far)
+        return cls(message.width, message.height, *pinhole, message.min_depth_m, far, message.stride or 1)

@@ -53,12 +53,16 @@ class AsyncScene(Replayed):
         camera: Intrinsics,
         *,
         depth_unit_m: float | None = None,
+        labels: ArrayLike | None = None,
         id: int | None = None,
         timeout_s: float | None = None,
     ) -> Observed:
-        """Adds a depth image. Integer depth needs `depth_unit_m`: 0.001 for millimetres."""
+        """Adds a depth image. Integer depth needs `depth_unit_m`: 0.001 for millimetres.
+
+        In `labels`, of the image's shape, k > 0 is object k, 0 is anything else, and -1 is the robot itself.
+        """
         return await self._observe(
-            DepthFrame(depth_m, world_from_camera, camera, depth_unit_m), id, timeout_s
+            DepthFrame(depth_m, world_from_camera, camera, depth_unit_m, labels), id, timeout_s
         )
 
     async def observe_points(
@@ -66,11 +70,12 @@ class AsyncScene(Replayed):
         points_m: ArrayLike,
         world_from_sensor: ArrayLike,
         *,
+        labels: ArrayLike | None = None,
         id: int | None = None,
         timeout_s: float | None = None,
     ) -> Observed:
-        """Adds (n, 3) points of the sensor's frame, all seen from that pose."""
-        return await self._observe(PointCloud(points_m, world_from_sensor), id, timeout_s)
+        """Adds (n, 3) points of the sensor's frame, all seen from that pose. `labels` has one a point."""
+        return await self._observe(PointCloud(points_m, world_from_sensor, labels), id, timeout_s)
 
     async def correct_poses(
         self,

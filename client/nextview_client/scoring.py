@@ -2,7 +2,7 @@
 
 import enum
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,30 @@ class Reason(enum.IntEnum):
     BEYOND_STEP = pb.REASON_BEYOND_STEP
     WITHIN_CLEARANCE = pb.REASON_WITHIN_CLEARANCE
     PATH_BLOCKED = pb.REASON_PATH_BLOCKED
+    UNSEEN = pb.REASON_UNSEEN
+
+
+class Status(enum.IntEnum):
+    """Whether to go on with a scan, and if not, why."""
+
+    SCANNING = pb.STATUS_SCANNING
+    COMPLETE = pb.STATUS_COMPLETE  # coverage meets the goal, and little is out of reach
+    EMPTY = pb.STATUS_EMPTY  # the box has been seen to hold nothing
+    UNREADABLE = pb.STATUS_UNREADABLE  # no row is worth taking, and what is missing mostly returns no depth
+    EXHAUSTED = pb.STATUS_EXHAUSTED  # the table has no more to give: offer other poses
+
+
+class Hindrance(enum.IntEnum):
+    """Why a valid row is worth nothing. The first that applies is given."""
+
+    NONE = pb.HINDRANCE_NONE
+    OUT_OF_FRAME = pb.HINDRANCE_OUT_OF_FRAME
+    OUT_OF_RANGE = pb.HINDRANCE_OUT_OF_RANGE
+    BLOCKED = pb.HINDRANCE_BLOCKED
+    ALREADY_TRIED = pb.HINDRANCE_ALREADY_TRIED
+
+
+RANKINGS = {"error": pb.RANK_BY_ERROR, "coverage": pb.RANK_BY_COVERAGE}
 
 
 class ScoringOptions(TypedDict, total=False):
@@ -50,8 +74,14 @@ class ScoringOptions(TypedDict, total=False):
     top_k: int | None  # how many rows to pick that are good together
     clearance_m: float | None  # mask rows this near to a seen obstacle
     check_paths: bool  # mask rows whose straight move crosses a seen obstacle
-    cost: ArrayLike | None  # (N,) subtracted from q when `best` is chosen
-    explain: bool  # also give `channels` and `missing`
+    avoid_unseen: bool  # mask rows that touch space which nothing has seen
+    tolerance_m: (
+        float | None
+    )  # surface this near to a reading is covered; by default 1% of the box's diagonal
+    coverage_goal: float | None  # from 0 to 1; by default 0.95
+    rank_by: Literal["error", "coverage"] | None  # `best` and `top_k` go by q, or by coverage_gain
+    cost: ArrayLike | None  # (N,) subtracted from that when `best` is chosen
+    explain: bool  # also give `channels`, `missing` and `hindrance`
     policy: bool  # also give `policy_logit`
 
 
@@ -73,14 +103,22 @@ class Scores:
     rri_low: np.ndarray  # with rri_high, an 80% interval
     rri_high: np.ndarray
     q: np.ndarray  # the share that it and the best later moves remove; rri at horizon 1
+    coverage_gain: np.ndarray  # what the view adds to `coverage`
     valid: np.ndarray  # bool
     reason: np.ndarray  # uint8 Reason
-    best: int | None  # the valid row with the highest q - cost
+    best: int | None  # the valid row with the highest q, or coverage_gain, less its cost
     top_k: np.ndarray  # rows that are good together, best first
     error_m: float  # the estimated RMS distance from the target's surface to what has been seen
-    unchecked: np.ndarray | None  # bool, with clearance_m or check_paths: the row touches unseen space
+    coverage: (
+        float  # of the surface that was seen or that a pose on offer could see, the share within tolerance
+    )
+    out_of_reach: float  # the share of the outer surface that is unseen, and that no such pose could see
+    unreadable: float  # the share of it that was looked at and returned no depth
+    status: Status
+    unchecked: np.ndarray | None  # bool, with any obstacle check: the row touches unseen space
     channels: Channels | None  # with explain
     missing: np.ndarray | None  # with explain: (K, 3) world points, each an equal share of the error
+    hindrance: np.ndarray | None  # with explain: uint8 Hindrance
     policy_logit: np.ndarray | None  # with policy
     revision: int  # of the scene that was scored
     queue_s: float  # spent waiting for the server's device
@@ -149,7 +187,11 @@ def _write_option(request: pb.ScoreCandidatesRequest, name: str, value: Any, row
             request.cost = pack(as_array(name, value, (rows,)), F64)
         case "top_k":
             request.top_k = as_count(name, value)
-        case "max_step_m" | "clearance_m":
+        case "rank_by":
+            if expect(name, value, str) not in RANKINGS:
+                raise InvalidRequest(f"rank_by: {value!r} is neither 'error' nor 'coverage'")
+            request.rank_by = RANKINGS[value]
+        case "max_step_m" | "clearance_m" | "tolerance_m" | "coverage_goal":
             setattr(request, name, as_number(name, value))
         case _:
             setattr(request, name, bool(value))
@@ -169,11 +211,16 @@ def read_scores(reply: pb.Scores) -> Scores:
         rri_low=_floats(reply.rri_low),
         rri_high=_floats(reply.rri_high),
         q=_floats(reply.q),
+        coverage_gain=_floats(reply.coverage_gain),
         valid=reason == pb.REASON_VALID,
         reason=reason,
         best=reply.best if reply.HasField("best") else None,
         top_k=np.array(reply.top_k[:], np.intp),
         error_m=reply.error_m,
+        coverage=reply.coverage,
+        out_of_reach=reply.out_of_reach,
+        unreadable=reply.unreadable,
+        status=Status(reply.status),
         unchecked=unpack("unchecked", reply.unchecked, BOOL).copy() if reply.HasField("unchecked") else None,
         channels=Channels(
             *map(_floats, (channels.pose, channels.support, channels.overlap, channels.novelty))
@@ -183,6 +230,7 @@ def read_scores(reply: pb.Scores) -> Scores:
         missing=unpack("missing", reply.missing, F64, (None, 3)).copy()
         if reply.HasField("missing")
         else None,
+        hindrance=unpack("hindrance", reply.hindrance, U8).copy() if reply.HasField("hindrance") else None,
         policy_logit=_floats(reply.policy_logit) if reply.HasField("policy_logit") else None,
         revision=reply.revision,
         queue_s=reply.queue_s,

@@ -12,10 +12,11 @@ from safetensors.torch import load, save
 
 from nextview_models.errors import InvalidInput
 from nextview_models.network.config import Config
+from nextview_models.network.migration import from_format_1
 from nextview_models.network.model import Network
 from nextview_models.storage import write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PACKAGED = Path(__file__).with_name("default.safetensors")
 
 
@@ -43,13 +44,13 @@ def load_checkpoint(path: Path) -> Checkpoint:
         raise InvalidInput(f"checkpoint {path} cannot be read: {error.strerror}") from None
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InvalidInput(f"checkpoint {path} is damaged, or is not one of nextview's: {error!r}") from None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InvalidInput(
-            f"checkpoint {path} has format {version}, and this release reads format {FORMAT_VERSION}"
+            f"checkpoint {path} has format {version}, and this release reads formats 1 to {FORMAT_VERSION}"
         )
     try:
         network = Network(Config(**header["config"]))
-        network.load_state_dict(tensors)
+        network.load_state_dict(from_format_1(tensors, network) if version == 1 else tensors)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InvalidInput(f"checkpoint {path} does not match its own configuration: {error}") from None
     if not all(tensor.isfinite().all() for tensor in tensors.values()):

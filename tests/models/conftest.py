@@ -5,8 +5,9 @@ import pytest
 
 from nextview_models.planning.planner import Planner
 from nextview_models.planning.query import Query
+from nextview_models.simulation.boxes import loose_box
 from nextview_models.simulation.scene import random_scene
-from nextview_models.simulation.sensor import Sensor, loose_box
+from nextview_models.simulation.sensor import Sensor
 from nextview_models.simulation.viewpoints import Family
 
 

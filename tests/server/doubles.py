@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from nextview_models.planning.query import Answer
+from nextview_models.planning.status import Progress, Status
 
 
 class EchoPlanner:
@@ -43,4 +44,6 @@ class EchoPlanner:
         rri = np.sin(seen + query.world_from_candidates[:, :3, 3].sum(1)).astype(np.float32) ** 2
         best = int(rri.argmax()) if len(rri) else None
         reason, top_k = np.zeros(len(rri), np.uint8), np.zeros(0, np.int32)
-        return Answer(rri, rri, rri, rri, reason, best, top_k, 0.0, None, None, None, None)
+        return Answer(
+            rri, rri, rri, rri, rri, reason, best, top_k, 0.0, Progress(0, 0, 0, Status.SCANNING), *[None] * 5
+        )

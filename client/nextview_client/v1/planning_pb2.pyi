@@ -5,13 +5,26 @@ from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+HINDRANCE_ALREADY_TRIED: Hindrance
+HINDRANCE_BLOCKED: Hindrance
+HINDRANCE_NONE: Hindrance
+HINDRANCE_OUT_OF_FRAME: Hindrance
+HINDRANCE_OUT_OF_RANGE: Hindrance
+RANK_BY_COVERAGE: RankBy
+RANK_BY_ERROR: RankBy
 REASON_BEYOND_STEP: Reason
 REASON_MASKED: Reason
 REASON_NOT_FINITE: Reason
 REASON_NOT_RIGID: Reason
 REASON_PATH_BLOCKED: Reason
+REASON_UNSEEN: Reason
 REASON_VALID: Reason
 REASON_WITHIN_CLEARANCE: Reason
+STATUS_COMPLETE: Status
+STATUS_EMPTY: Status
+STATUS_EXHAUSTED: Status
+STATUS_SCANNING: Status
+STATUS_UNREADABLE: Status
 
 class Channels(_message.Message):
     __slots__ = ["novelty", "overlap", "pose", "support"]
@@ -32,16 +45,20 @@ class CloseSceneRequest(_message.Message):
     def __init__(self, scene_id: _Optional[str] = ...) -> None: ...
 
 class DepthImage(_message.Message):
-    __slots__ = ["camera", "float32", "uint16", "unit_m"]
+    __slots__ = ["camera", "detail", "float32", "labels", "uint16", "unit_m"]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
     FLOAT32_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
     UINT16_FIELD_NUMBER: _ClassVar[int]
     UNIT_M_FIELD_NUMBER: _ClassVar[int]
     camera: Intrinsics
+    detail: DepthImage
     float32: bytes
+    labels: bytes
     uint16: bytes
     unit_m: float
-    def __init__(self, camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., float32: _Optional[bytes] = ..., uint16: _Optional[bytes] = ..., unit_m: _Optional[float] = ...) -> None: ...
+    def __init__(self, camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., float32: _Optional[bytes] = ..., uint16: _Optional[bytes] = ..., unit_m: _Optional[float] = ..., labels: _Optional[bytes] = ..., detail: _Optional[_Union[DepthImage, _Mapping]] = ...) -> None: ...
 
 class DescribeSceneRequest(_message.Message):
     __slots__ = ["scene_id", "writer"]
@@ -70,7 +87,7 @@ class InlineScene(_message.Message):
     def __init__(self, world: _Optional[_Union[World, _Mapping]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
 
 class Intrinsics(_message.Message):
-    __slots__ = ["cx", "cy", "fx", "fy", "height", "max_depth_m", "min_depth_m", "width"]
+    __slots__ = ["cx", "cy", "fx", "fy", "height", "max_depth_m", "min_depth_m", "stride", "width"]
     CX_FIELD_NUMBER: _ClassVar[int]
     CY_FIELD_NUMBER: _ClassVar[int]
     FX_FIELD_NUMBER: _ClassVar[int]
@@ -78,6 +95,7 @@ class Intrinsics(_message.Message):
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     MAX_DEPTH_M_FIELD_NUMBER: _ClassVar[int]
     MIN_DEPTH_M_FIELD_NUMBER: _ClassVar[int]
+    STRIDE_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     cx: float
     cy: float
@@ -86,8 +104,9 @@ class Intrinsics(_message.Message):
     height: int
     max_depth_m: float
     min_depth_m: float
+    stride: int
     width: int
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., fx: _Optional[float] = ..., fy: _Optional[float] = ..., cx: _Optional[float] = ..., cy: _Optional[float] = ..., min_depth_m: _Optional[float] = ..., max_depth_m: _Optional[float] = ...) -> None: ...
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., fx: _Optional[float] = ..., fy: _Optional[float] = ..., cx: _Optional[float] = ..., cy: _Optional[float] = ..., min_depth_m: _Optional[float] = ..., max_depth_m: _Optional[float] = ..., stride: _Optional[int] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ["cloud", "depth", "id", "world_from_sensor"]
@@ -138,10 +157,12 @@ class OpenSceneRequest(_message.Message):
     def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., replay_edits: _Optional[int] = ..., revision: _Optional[int] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class PointCloud(_message.Message):
-    __slots__ = ["points_m"]
+    __slots__ = ["labels", "points_m"]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
     POINTS_M_FIELD_NUMBER: _ClassVar[int]
+    labels: bytes
     points_m: bytes
-    def __init__(self, points_m: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, points_m: _Optional[bytes] = ..., labels: _Optional[bytes] = ...) -> None: ...
 
 class ReviseSceneRequest(_message.Message):
     __slots__ = ["corrected", "known_revision", "removed_ids", "scene_id", "writer"]
@@ -172,51 +193,63 @@ class SceneState(_message.Message):
     def __init__(self, revision: _Optional[int] = ..., world: _Optional[_Union[World, _Mapping]] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., contents: _Optional[_Union[ObservationPoses, _Mapping]] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class ScoreCandidatesRequest(_message.Message):
-    __slots__ = ["camera", "check_paths", "clearance_m", "cost", "explain", "family", "inline_scene", "mask", "max_step_m", "policy", "scene_id", "target", "top_k", "world_from_candidates", "world_from_current", "world_from_reachable", "writer"]
+    __slots__ = ["avoid_unseen", "camera", "check_paths", "clearance_m", "cost", "coverage_goal", "explain", "family", "inline_scene", "mask", "max_step_m", "policy", "rank_by", "scene_id", "target", "tolerance_m", "top_k", "world_from_candidates", "world_from_current", "world_from_reachable", "writer"]
+    AVOID_UNSEEN_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     CHECK_PATHS_FIELD_NUMBER: _ClassVar[int]
     CLEARANCE_M_FIELD_NUMBER: _ClassVar[int]
     COST_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_GOAL_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     FAMILY_FIELD_NUMBER: _ClassVar[int]
     INLINE_SCENE_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
     MAX_STEP_M_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
+    RANK_BY_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
+    TOLERANCE_M_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     WORLD_FROM_CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     WORLD_FROM_CURRENT_FIELD_NUMBER: _ClassVar[int]
     WORLD_FROM_REACHABLE_FIELD_NUMBER: _ClassVar[int]
     WRITER_FIELD_NUMBER: _ClassVar[int]
+    avoid_unseen: bool
     camera: Intrinsics
     check_paths: bool
     clearance_m: float
     cost: bytes
+    coverage_goal: float
     explain: bool
     family: bytes
     inline_scene: InlineScene
     mask: bytes
     max_step_m: float
     policy: bool
+    rank_by: RankBy
     scene_id: str
     target: Target
+    tolerance_m: float
     top_k: int
     world_from_candidates: bytes
     world_from_current: _containers.RepeatedScalarFieldContainer[float]
     world_from_reachable: bytes
     writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., inline_scene: _Optional[_Union[InlineScene, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., world_from_candidates: _Optional[bytes] = ..., mask: _Optional[bytes] = ..., world_from_current: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., max_step_m: _Optional[float] = ..., world_from_reachable: _Optional[bytes] = ..., family: _Optional[bytes] = ..., top_k: _Optional[int] = ..., clearance_m: _Optional[float] = ..., check_paths: bool = ..., cost: _Optional[bytes] = ..., explain: bool = ..., policy: bool = ..., writer: _Optional[_Union[Writer, _Mapping]] = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., inline_scene: _Optional[_Union[InlineScene, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., world_from_candidates: _Optional[bytes] = ..., mask: _Optional[bytes] = ..., world_from_current: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., max_step_m: _Optional[float] = ..., world_from_reachable: _Optional[bytes] = ..., family: _Optional[bytes] = ..., top_k: _Optional[int] = ..., clearance_m: _Optional[float] = ..., check_paths: bool = ..., cost: _Optional[bytes] = ..., explain: bool = ..., policy: bool = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., tolerance_m: _Optional[float] = ..., coverage_goal: _Optional[float] = ..., rank_by: _Optional[_Union[RankBy, str]] = ..., avoid_unseen: bool = ...) -> None: ...
 
 class Scores(_message.Message):
-    __slots__ = ["batch_size", "best", "channels", "compute_s", "error_m", "missing", "policy_logit", "q", "queue_s", "reason", "revision", "rri", "rri_high", "rri_low", "top_k", "unchecked"]
+    __slots__ = ["batch_size", "best", "channels", "compute_s", "coverage", "coverage_gain", "error_m", "hindrance", "missing", "out_of_reach", "policy_logit", "q", "queue_s", "reason", "revision", "rri", "rri_high", "rri_low", "status", "top_k", "unchecked", "unreadable"]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     BEST_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     COMPUTE_S_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_GAIN_FIELD_NUMBER: _ClassVar[int]
     ERROR_M_FIELD_NUMBER: _ClassVar[int]
+    HINDRANCE_FIELD_NUMBER: _ClassVar[int]
     MISSING_FIELD_NUMBER: _ClassVar[int]
+    OUT_OF_REACH_FIELD_NUMBER: _ClassVar[int]
     POLICY_LOGIT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_S_FIELD_NUMBER: _ClassVar[int]
     Q_FIELD_NUMBER: _ClassVar[int]
@@ -225,14 +258,20 @@ class Scores(_message.Message):
     RRI_FIELD_NUMBER: _ClassVar[int]
     RRI_HIGH_FIELD_NUMBER: _ClassVar[int]
     RRI_LOW_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     UNCHECKED_FIELD_NUMBER: _ClassVar[int]
+    UNREADABLE_FIELD_NUMBER: _ClassVar[int]
     batch_size: int
     best: int
     channels: Channels
     compute_s: float
+    coverage: float
+    coverage_gain: bytes
     error_m: float
+    hindrance: bytes
     missing: bytes
+    out_of_reach: float
     policy_logit: bytes
     q: bytes
     queue_s: float
@@ -241,19 +280,23 @@ class Scores(_message.Message):
     rri: bytes
     rri_high: bytes
     rri_low: bytes
+    status: Status
     top_k: _containers.RepeatedScalarFieldContainer[int]
     unchecked: bytes
-    def __init__(self, rri: _Optional[bytes] = ..., rri_low: _Optional[bytes] = ..., rri_high: _Optional[bytes] = ..., q: _Optional[bytes] = ..., reason: _Optional[bytes] = ..., best: _Optional[int] = ..., top_k: _Optional[_Iterable[int]] = ..., error_m: _Optional[float] = ..., unchecked: _Optional[bytes] = ..., channels: _Optional[_Union[Channels, _Mapping]] = ..., missing: _Optional[bytes] = ..., policy_logit: _Optional[bytes] = ..., revision: _Optional[int] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ..., batch_size: _Optional[int] = ...) -> None: ...
+    unreadable: float
+    def __init__(self, rri: _Optional[bytes] = ..., rri_low: _Optional[bytes] = ..., rri_high: _Optional[bytes] = ..., q: _Optional[bytes] = ..., reason: _Optional[bytes] = ..., best: _Optional[int] = ..., top_k: _Optional[_Iterable[int]] = ..., error_m: _Optional[float] = ..., unchecked: _Optional[bytes] = ..., channels: _Optional[_Union[Channels, _Mapping]] = ..., missing: _Optional[bytes] = ..., policy_logit: _Optional[bytes] = ..., revision: _Optional[int] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ..., batch_size: _Optional[int] = ..., coverage: _Optional[float] = ..., coverage_gain: _Optional[bytes] = ..., out_of_reach: _Optional[float] = ..., unreadable: _Optional[float] = ..., status: _Optional[_Union[Status, str]] = ..., hindrance: _Optional[bytes] = ...) -> None: ...
 
 class Target(_message.Message):
-    __slots__ = ["center", "extents", "world_from_box"]
+    __slots__ = ["center", "extents", "label", "world_from_box"]
     CENTER_FIELD_NUMBER: _ClassVar[int]
     EXTENTS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
     WORLD_FROM_BOX_FIELD_NUMBER: _ClassVar[int]
     center: _containers.RepeatedScalarFieldContainer[float]
     extents: _containers.RepeatedScalarFieldContainer[float]
+    label: int
     world_from_box: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, center: _Optional[_Iterable[float]] = ..., extents: _Optional[_Iterable[float]] = ..., world_from_box: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, center: _Optional[_Iterable[float]] = ..., extents: _Optional[_Iterable[float]] = ..., world_from_box: _Optional[_Iterable[float]] = ..., label: _Optional[int] = ...) -> None: ...
 
 class World(_message.Message):
     __slots__ = ["skip_convention_checks", "up"]
@@ -271,5 +314,14 @@ class Writer(_message.Message):
     id: int
     def __init__(self, id: _Optional[int] = ..., edits: _Optional[int] = ...) -> None: ...
 
+class RankBy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
 class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Hindrance(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

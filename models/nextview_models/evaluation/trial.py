@@ -9,10 +9,11 @@ import numpy as np
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.records import Record
+from nextview_models.simulation.boxes import loose_box
 from nextview_models.simulation.meshes import load_shape
 from nextview_models.simulation.oracle import true_rri
 from nextview_models.simulation.scene import Scene, random_scene
-from nextview_models.simulation.sensor import Sensor, loose_box
+from nextview_models.simulation.sensor import Sensor
 from nextview_models.simulation.viewpoints import Family
 
 Views = tuple[int, ...]  # the rows of scene.poses that have been observed, oldest first

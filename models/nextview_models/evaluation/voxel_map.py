@@ -7,7 +7,7 @@ import numpy as np
 
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera
-from nextview_models.mapping.fusion import kernel
+from nextview_models.mapping.kernels import kernel
 from nextview_models.mapping.records import Record
 
 _VOXELS_A_DIAGONAL = 32

@@ -12,6 +12,7 @@ class Box:
     center: np.ndarray  # (3,) metres
     extents: np.ndarray  # (3,) full side lengths, metres
     world_from_box: np.ndarray  # (3, 3) rotation
+    label: int = 0  # if positive, only the readings of this object are the target
 
     @property
     def diagonal_m(self) -> float:

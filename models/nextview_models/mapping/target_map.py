@@ -1,68 +1,83 @@
-"""All that the records say about one target, accumulated view by view."""
+"""All that the records say about one target, weighed frame by frame.
+
+A frame that contradicts the map is not fused into it, but into a rival map. If three frames in a row side
+with the rival, or as many as the map itself rests on, the scene has changed and the two trade places. So a
+bad pose or a frame of sky is outvoted whole, and an object that was moved leaves nothing stale behind.
+"""
+
+import itertools
 
 import numpy as np
 
-from nextview_models.mapping import fusion
-from nextview_models.mapping.lattice import CELLS, CENTERS, DIRECTIONS, OUTER_CENTERS, Lattice
+from nextview_models.mapping.evidence import Evidence, gather_evidence
+from nextview_models.mapping.inner_map import InnerMap
+from nextview_models.mapping.lattice import Lattice
+from nextview_models.mapping.occluders import Occluders
+from nextview_models.mapping.outer_map import OuterMap
 from nextview_models.mapping.records import Record
+from nextview_models.mapping.taken import TakenViews
+from nextview_models.mapping.votes import MOST_VOTES
 
-MEMORY_CELLS = 4
-RECENT_VIEWS = 32
-_OUTER_AXES = np.tile(OUTER_CENTERS, (3, 1)).astype(np.float32)
-_MEMORY_CENTERS = (np.indices((MEMORY_CELLS,) * 3).reshape(3, -1).T + 0.5) * 2 / MEMORY_CELLS - 1
-_ENOUGH_POINTS = 60
+# Lines of sight are checked from a 3x3x3 grid of probes in the box, at these shares of its half sides.
+PROBE_REACH = 0.8
+PROBES = np.array(list(itertools.product((-PROBE_REACH, 0, PROBE_REACH), repeat=3)))
+_ABOVE_SUPPORT = 0.03
 
 
 class TargetMap:
     """The same records in the same order give the same map, bit for bit."""
 
-    def __init__(self, lattice: Lattice) -> None:
-        self.lattice = lattice
-        self.inner = np.zeros((5, CELLS, CELLS, CELLS), np.float32)
-        self.outer = np.zeros((3, CELLS, CELLS, CELLS), np.float32)
-        self.inner[fusion.AHEAD] = self.outer[fusion.AHEAD] = fusion.UNSEEN
-        self.facing = np.zeros((*(CELLS // 2,) * 3, 7), np.float32)
-        # The directional memory: for each part of the box, the sum of d d^T over the views that framed it.
-        self.memory = np.zeros((MEMORY_CELLS**3, 3, 3), np.float32)
-        # For each of DIRECTIONS, how near an earlier view of the target came: 1 on the spot, 0 far away.
-        self.visited = np.zeros(len(DIRECTIONS), np.float32)
-        # The centre and optical axis of the latest views that saw the target. Empty rows are far away.
-        self.recent = np.full((RECENT_VIEWS, 6), 1e3, np.float32)
-        self.views = 0.0
-        self.spacing_px = 0.0
+    def __init__(self, lattice: Lattice, label: int = 0) -> None:
+        self.lattice, self._label = lattice, label
+        self.inner = InnerMap(lattice, labelled=bool(label))
+        self.outer, self.occluders, self.taken = OuterMap(lattice), Occluders(), TakenViews()
+        self._rival: InnerMap | None = None
+        self._dissent = 0  # frames in a row that sided with the rival
 
     @property
     def nbytes(self) -> int:
-        return self.inner.nbytes + self.outer.nbytes + self.facing.nbytes
+        maps = self.inner.nbytes * (2 if self._rival else 1)
+        return maps + self.outer.cells.nbytes + self.occluders.nbytes
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether the latest word on the target contradicts the map. More views will settle it."""
+        return self._dissent > 0
 
     def add(self, record: Record) -> None:
-        lattice, per_m = self.lattice, 1 / self.lattice.unit_m
-        half, box = lattice.half.astype(np.float32), lattice.box_from_lattice.astype(np.float32)
-        sensor = lattice.poses(record.world_from_sensor)
-        for view in record.views:
-            camera, pose = view.camera, sensor.copy()
-            pose[:, :3] = sensor[:, :3] @ view.sensor_from_camera
-            lens = np.array(
-                [camera.fx, camera.fy, camera.cx, camera.cy, camera.max_depth_m * per_m, per_m], np.float32
-            )
-            fusion.carve(self.inner, half[:, None] * CENTERS, view.clear_m, lens, pose, 1.0)
-            fusion.carve(self.outer, _OUTER_AXES, view.clear_m, lens, pose, 0.8)
-            weight = view.spacing_px**2
-            points = fusion.mark(
-                self.inner, self.outer, self.facing, half, box, view.depth_m, lens, pose, weight
-            )
-            if points:
-                self._remember(pose, lens, min(points * weight / _ENOUGH_POINTS, 1.0), view.spacing_px)
+        self.taken.add(self.lattice.poses(record.world_from_sensor), record.camera)
+        if not record.views:
+            return
+        evidence = gather_evidence(record, self.lattice, self._label)
+        if self.inner.is_contradicted_by(evidence):
+            self._dispute(evidence)
+            return
+        witnesses = self.inner.witnesses
+        self.inner.add(evidence)
+        self._add_surroundings(evidence)
+        if self.inner.witnesses > witnesses:
+            self._dissent = 0
 
-    def _remember(self, pose: np.ndarray, lens: np.ndarray, share: float, spacing_px: float) -> None:
-        eye = pose[:, 3]
-        nearness = np.exp(4 * (DIRECTIONS @ eye / (np.linalg.norm(eye) + 1e-9) - 1))
-        np.maximum(self.visited, share * nearness, out=self.visited, casting="unsafe")
-        rays = _MEMORY_CENTERS * self.lattice.half - eye
-        local = rays @ pose[:, :3]
-        framed = (np.abs(local[:, :2]) * lens[:2] < local[:, 2:] * np.abs(lens[2:4])).all(1)
-        weights = share * framed / ((rays * rays).sum(1) + 1e-9)
-        self.memory += weights[:, None, None] * rays[:, :, None] * rays[:, None, :]
-        self.recent = np.vstack([np.r_[eye, pose[:, 2]], self.recent[:-1]])
-        self.views += share
-        self.spacing_px += (spacing_px - self.spacing_px) * share / self.views
+    def clear_lines(self, eyes: np.ndarray) -> np.ndarray:
+        """(N, len(PROBES)): 1 where no seen surface lies between one of (N, 3) eyes and a probe, else 0."""
+        probes = PROBES * self.lattice.half
+        # In a loose box, some probes would lie under the floor.
+        for support in self.inner.supports.values():
+            probes += np.maximum(_ABOVE_SUPPORT - support.heights(probes), 0)[:, None] * support.plane[:3]
+        return self.occluders.clear_lines(probes, eyes)
+
+    def _dispute(self, evidence: Evidence) -> None:
+        if self._rival is None or self._rival.is_contradicted_by(evidence):
+            self._rival, self._dissent = InnerMap(self.lattice, labelled=bool(self._label)), 0
+        self._rival.add(evidence)
+        self._dissent += 1
+        if self._dissent >= min(self.inner.witnesses, MOST_VOTES):
+            self.taken.outdate(self._dissent)
+            self.inner, self._rival, self._dissent = self._rival, self.inner, 0
+            self._add_surroundings(evidence)
+
+    def _add_surroundings(self, evidence: Evidence) -> None:
+        outvoted = self.outer.add(evidence)
+        # What is on the inner lattice is left to the network, which knows where the target's surface is.
+        blocking = np.concatenate([evidence.outer[~outvoted], evidence.inner[evidence.on_support]])
+        self.occluders.add(blocking, evidence.frames, evidence.eye)

@@ -9,13 +9,14 @@ from torch.nn import functional as F
 from nextview_models.mapping.lattice import DIRECTIONS
 from nextview_models.network.config import Config
 from nextview_models.network.layers import Attention, mlp, zeroed
-from nextview_models.network.lookahead import OUTLOOK_WIDTH
+from nextview_models.network.lookahead import BEST_PLAN, OUTLOOK_WIDTH, SOFT_MEAN
 from nextview_models.network.set_context import SetContext
-from nextview_models.network.state import Context
+from nextview_models.network.state import SUMMARY_WIDTH, Context
 from nextview_models.network.tokens import SUPPORT, TOKEN_WIDTH
 
 WIDTH = 48
 ORDINAL_THRESHOLDS = torch.linspace(0.05, 0.95, 10)
+_NEGLIGIBLE = 0.002  # a head corrects a predicted share, and below this one it fades to exactly 0
 
 
 class Estimate(NamedTuple):
@@ -29,12 +30,16 @@ def _logit(share: Tensor) -> Tensor:
     return torch.logit(share * 0.998 + 0.001)
 
 
+def _unless_negligible(share: Tensor) -> Tensor:
+    return (share / _NEGLIGIBLE).clamp(max=1)
+
+
 class StateQuery(nn.Module):
     """Candidate-to-state attention over the target, the map's octants, the history and the budget."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.target, self.map = nn.Linear(8, WIDTH), nn.Linear(4 * config.width, WIDTH)
+        self.target, self.map = nn.Linear(SUMMARY_WIDTH, WIDTH), nn.Linear(4 * config.width, WIDTH)
         self.history, self.budget = nn.Linear(len(DIRECTIONS), WIDTH), nn.Linear(4, WIDTH)
         self.places = nn.Parameter(0.3 * torch.randn(1, 11, WIDTH))
         self.attention = Attention(WIDTH, 2)
@@ -64,13 +69,14 @@ class RriHead(nn.Module):
         # A blocked or repeated view gains exactly nothing, so the interval must be able to reach 0.
         low = (1.01 * (logit - F.softplus(below + 0.5)).sigmoid() - 0.01).clamp(min=0)
         high = (logit + F.softplus(above + 0.5)).sigmoid()
-        return Estimate(logit.sigmoid(), low, high, 2 * logit + ordinal)
+        kept = _unless_negligible(tokens[..., SUPPORT])
+        return Estimate(kept * logit.sigmoid(), kept * low, kept * high, 2 * logit + ordinal)
 
 
 class ValueHead(nn.Module):
     """Q_H = rri + delta_H, with delta_H = discount (1 - rri) f and f in [0, 1].
 
-    delta is exactly 0 at horizon 1 and where no further move exists, and is never centred over the table.
+    delta is exactly 0 at horizon 1 and where no further move gains anything, and is never centred over the table.
     """
 
     def __init__(self, config: Config) -> None:
@@ -95,7 +101,8 @@ class ValueHead(nn.Module):
             scaled[:, None].expand(-1, rri.shape[1], -1),
         ]
         x = self.query(self.embed(torch.cat(parts, -1)), context, scaled)
-        further = (logits[..., 2] + self.out(x)[..., 0]).sigmoid() * (outlook[..., -1] > 0)
+        further = (logits[..., SOFT_MEAN] + self.out(x)[..., 0]).sigmoid()
+        further = further * _unless_negligible(outlook[..., BEST_PLAN])
         return rri + ((horizon > 1) * discount)[:, None] * (1 - rri) * further
 
 

@@ -8,8 +8,8 @@ from nextview_models.network.backbone import Backbone
 from nextview_models.network.config import Config
 from nextview_models.network.heads import Estimate, Heads
 from nextview_models.network.lookahead import Plans, outlook
-from nextview_models.network.readout import Sight, look
-from nextview_models.network.state import State
+from nextview_models.network.readout import Visibility, visibility
+from nextview_models.network.state import ERROR_ANCHORS, State
 from nextview_models.network.table import Table
 from nextview_models.network.tokens import candidate_tokens
 
@@ -18,7 +18,7 @@ class Scores(NamedTuple):
     estimate: Estimate
     q: Tensor  # (B, N)
     tokens: Tensor
-    sight: Sight
+    visibility: Visibility  # at all of the anchors
 
 
 class Network(nn.Module):
@@ -28,11 +28,11 @@ class Network(nn.Module):
 
     def forward(self, state: State, table: Table, plans: Plans | None) -> Scores:
         """Without `plans`, every horizon is taken to be 1. Nothing here waits for the device."""
-        sight = look(state.anchors, table.poses, table.frustum)
-        tokens = candidate_tokens(state, table, sight)
+        at_anchors = visibility(state.anchors, state.surroundings, table)
+        of_error = at_anchors.first(ERROR_ANCHORS)
+        tokens = candidate_tokens(state, table, of_error)
         estimate = self.heads.rri(tokens, state.context)
         q = estimate.rri
         if plans and self.heads.value:
-            ahead = outlook(sight.gain, table.poses[..., 3], plans, table.budget)
-            q = self.heads.value(tokens, state.context, q, ahead, table.budget)
-        return Scores(estimate, q, tokens, sight)
+            q = self.heads.value(tokens, state.context, q, outlook(of_error.gain, table, plans), table.budget)
+        return Scores(estimate, q, tokens, at_anchors)

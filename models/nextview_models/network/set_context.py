@@ -28,7 +28,7 @@ def _cosines(vectors: Tensor) -> Tensor:
 
 
 def relate(poses: Tensor, gain: Tensor, framed: Tensor, family: Tensor) -> Relations:
-    """From poses (B, N, 3, 4), `Sight` fields (B, K, N) and labels (B, N)."""
+    """From poses (B, N, 3, 4), `Visibility` fields (B, K, N) and labels (B, N)."""
     position = poses[..., 3]
     offsets = poses[:, None] - F.pad(position[..., None], (3, 0))[:, :, None]
     twist = se3_log(torch.einsum("bira,bijrc->bijac", poses[..., :3], offsets)).clamp(-8, 8)

@@ -12,7 +12,7 @@ from nextview_models.errors import InvalidInput
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera, facing
 from nextview_models.mapping.records import depth_record
-from nextview_models.network.table import pack_settings
+from nextview_models.network.table import pack_rows, pack_settings
 from nextview_models.planning import passes
 from nextview_models.planning.answers import Prepared, build_answer
 from nextview_models.planning.passes import Job
@@ -94,9 +94,9 @@ class Planner:
                 slots.append(self._prepare(query))
             except Exception as error:
                 slots.append(error)
-        jobs = [slot.job for slot in slots if isinstance(slot, Prepared)]
-        results = iter(passes.run_jobs(self._network, self._device, jobs))
-        return [self._finish(slot, next(results)) if isinstance(slot, Prepared) else slot for slot in slots]
+        jobs = [job for slot in slots if isinstance(slot, Prepared) for job in slot.jobs]
+        results = passes.run_jobs(self._network, self._device, jobs)
+        return [self._finish(slot, results) if isinstance(slot, Prepared) else slot for slot in slots]
 
     def _prepare(self, query: Query) -> Prepared:
         self.check(query)
@@ -106,13 +106,16 @@ class Planner:
         budget = query.horizon, query.max_step_m, query.discount, query.world_from_reachable is None
         settings = pack_settings(lattice, query.camera, query.world_from_current, *budget)
         plans = self._states.plans(query, entry, settings) if query.horizon > 1 else None
-        poses = lattice.poses(query.world_from_candidates[rows])
-        job = Job(entry.state, settings, poses, plans, with_gain=query.explain or query.top_k > 1)
-        return Prepared(query, lattice, reason, unchecked, rows, job)
+        packed = pack_rows(entry.map, query.camera, lattice.poses(query.world_from_candidates[rows]))
+        job, reachable_job = Job(entry.state, settings, packed, plans, query.explain or query.top_k > 1), None
+        if query.world_from_reachable is not None:
+            packed = pack_rows(entry.map, query.camera, lattice.poses(query.world_from_reachable))
+            reachable_job = Job(entry.state, settings, packed, None, with_gain=False)
+        return Prepared(query, lattice, entry.verdict, reason, unchecked, rows, job, reachable_job)
 
-    def _finish(self, prepared: Prepared, result: np.ndarray) -> Answer:
+    def _finish(self, prepared: Prepared, results: dict[Job, passes.Result]) -> Answer:
         query, rows, policy = prepared.query, prepared.rows, None
-        if query.policy and len(rows):
+        if query.policy:
             family = np.zeros(len(rows)) if query.family is None else query.family[rows]
             policy = passes.run_policy(self._network, self._device, prepared.job, family.astype(np.int64))
-        return build_answer(prepared, result, policy)
+        return build_answer(prepared, [results[job] for job in prepared.jobs], policy)

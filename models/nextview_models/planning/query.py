@@ -4,6 +4,7 @@ import enum
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record
 from nextview_models.planning.clearance.remnants import Remnant
+from nextview_models.planning.status import Progress
 
 MAX_POLICY_ROWS = 512
 MAX_REACHABLE = 2048
 MAX_TOP_K = 64
+DEFAULT_COVERAGE_GOAL = 0.95
 
 
 class Reason(enum.IntEnum):
@@ -27,6 +30,7 @@ class Reason(enum.IntEnum):
     BEYOND_STEP = 4
     WITHIN_CLEARANCE = 5
     PATH_BLOCKED = 6
+    UNSEEN = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,10 @@ class Query:
     cost: np.ndarray | None = None  # (N,) subtracted from q when `best` is chosen
     explain: bool = False
     policy: bool = False
+    avoid_unseen: bool = False
+    tolerance_m: float | None = None  # None for 1% of the box's diagonal
+    coverage_goal: float = DEFAULT_COVERAGE_GOAL
+    rank_by: Literal["error", "coverage"] = "error"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +81,14 @@ class Answer:
     rri_low: np.ndarray  # with rri_high, an 80% interval
     rri_high: np.ndarray
     q: np.ndarray  # equal to rri at horizon 1
+    coverage_gain: np.ndarray
     reason: np.ndarray  # uint8 Reason
     best: int | None
     top_k: np.ndarray  # int32 rows that are good together, best first
     error_m: float
+    progress: Progress
     unchecked: np.ndarray | None  # bool, with clearance_m or check_paths: the row touches unknown space
     channels: Channels | None  # with explain
     missing: np.ndarray | None  # with explain: (K, 3) float64 world points, each an equal share of the error
+    hindrance: np.ndarray | None  # with explain: uint8 Hindrance
     policy_logit: np.ndarray | None  # with policy

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nextview_models.mapping.fusion import kernel
+from nextview_models.mapping.kernels import kernel
 from nextview_models.planning.cache import SceneCache
 from nextview_models.planning.clearance import ObstacleMap, check_obstacles
 from nextview_models.planning.query import Query, Reason
@@ -22,23 +22,21 @@ def mask_rows(query: Query, cache: SceneCache) -> tuple[np.ndarray, np.ndarray |
         reason[rows[np.hypot(np.hypot(*moves.T[:2]), moves[:, 2]) > query.max_step_m * (1 + 1e-6)]] = (
             Reason.BEYOND_STEP
         )
-    if query.clearance_m is None and not query.check_paths:
+    if query.clearance_m is None and not query.check_paths and not query.avoid_unseen:
         return reason, None
     rows, unchecked = np.flatnonzero(reason == Reason.VALID), np.zeros(len(poses), bool)
     obstacles = cache.take(query.scene, "obstacles") or ObstacleMap()
+    # With neither check asked for, only the position itself has to be in seen space.
+    clearance_m = 0.0 if query.clearance_m is None and not query.check_paths else query.clearance_m
     found = check_obstacles(
-        query.records,
-        poses[rows, :3, 3],
-        current,
-        query.clearance_m,
-        query.check_paths,
-        obstacles,
-        query.remnants,
+        query.records, poses[rows, :3, 3], current, clearance_m, query.check_paths, obstacles, query.remnants
     )
     cache.put(query.scene, "obstacles", obstacles)
     reason[rows[found.path_blocked]] = Reason.PATH_BLOCKED
     reason[rows[found.too_close]] = Reason.WITHIN_CLEARANCE
     unchecked[rows] = found.unchecked
+    if query.avoid_unseen:
+        reason[unchecked] = Reason.UNSEEN
     return reason, unchecked
 
 

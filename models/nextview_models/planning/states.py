@@ -9,21 +9,40 @@ import torch
 from nextview_models.mapping.features import Features, extract_features
 from nextview_models.mapping.lattice import place_lattice
 from nextview_models.mapping.target_map import TargetMap
+from nextview_models.network.coverage import DEFAULT_TOLERANCE
 from nextview_models.network.lookahead import Plans, plan_over
 from nextview_models.network.model import Network
 from nextview_models.network.state import State
-from nextview_models.network.table import unpack
+from nextview_models.network.table import pack_rows, unpack
 from nextview_models.planning.cache import SceneCache
 from nextview_models.planning.query import Query
 from nextview_models.planning.shell import SHELL_POSES, shell_poses
 from nextview_models.planning.transfer import upload
+
+_TOLERANCES = 1e-4, 1.0  # diagonals. Beyond these, nothing changes
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the map says by geometry alone."""
+
+    target_seen: bool
+    empty: bool
+    disputed: bool
+
+    @classmethod
+    def of(cls, target_map: TargetMap) -> "Verdict":
+        inner, disputed = target_map.inner, target_map.is_disputed
+        return cls(inner.surface_cells > 0, not disputed and inner.is_empty(), disputed)
 
 
 @dataclass(eq=False)
 class Entry:
     map: TargetMap
     serials: tuple[int, ...]  # of the records in the map, in order
+    tolerance: float  # that the state was encoded for, in diagonals
     state: State
+    verdict: Verdict
     plans: tuple[Hashable, Plans] | None = None  # the latest, with what they were made for
 
     @property
@@ -33,7 +52,14 @@ class Entry:
 
 def _target_key(query: Query) -> Hashable:
     box = query.target
-    return b"".join(array.tobytes() for array in (box.center, box.extents, box.world_from_box, query.up))
+    arrays = box.center, box.extents, box.world_from_box, query.up
+    return box.label, b"".join(array.tobytes() for array in arrays)
+
+
+def _tolerance(query: Query) -> float:
+    if query.tolerance_m is None:
+        return DEFAULT_TOLERANCE
+    return min(max(query.tolerance_m / query.target.diagonal_m, _TOLERANCES[0]), _TOLERANCES[1])
 
 
 class States:
@@ -44,42 +70,38 @@ class States:
 
     def entry(self, query: Query) -> Entry:
         key, serials = _target_key(query), tuple([record.serial for record in query.records])
-        entry = self.cache.get(query.scene, key)
-        if entry and entry.serials == serials:
+        entry, tolerance = self.cache.get(query.scene, key), _tolerance(query)
+        if entry and entry.serials == serials and entry.tolerance == tolerance:
             return entry
         self.cache.take(query.scene, key)
         if entry and entry.serials == serials[: len(entry.serials)]:
             target_map, held = entry.map, len(entry.serials)
         else:
             first = query.records[0].world_from_sensor if serials else query.world_from_current
-            target_map, held = TargetMap(place_lattice(query.target, query.up, first)), 0
+            target_map, held = TargetMap(place_lattice(query.target, query.up, first), query.target.label), 0
         for record in query.records[held:]:
             target_map.add(record)
         features = Features(*(upload(array[None], self._device) for array in extract_features(target_map)))
-        return self._kept(query, Entry(target_map, serials, self._network.backbone(features)))
+        state = self._network.backbone(features, upload(np.float32([tolerance]), self._device))
+        return self._kept(query, Entry(target_map, serials, tolerance, state, Verdict.of(target_map)))
 
     def plans(self, query: Query, entry: Entry, settings: np.ndarray) -> Plans:
-        reachable = query.world_from_reachable
-        key = (
-            query.camera,
-            query.horizon,
-            query.max_step_m,
-            query.discount,
-            reachable is None or reachable.tobytes(),
-        )
+        lattice, reachable = entry.map.lattice, query.world_from_reachable
+        where = (query.world_from_current if reachable is None else reachable).tobytes()
+        key = query.camera, query.horizon, query.max_step_m, query.discount, reachable is None, where
         if not entry.plans or entry.plans[0] != key:
             if reachable is None:
-                poses, usable = shell_poses(entry.map, query.camera)
+                current = lattice.poses(query.world_from_current)[:, 3]
+                poses, usable = shell_poses(entry.map, current, query.max_step_m / lattice.unit_m)
             else:
                 # Sorted, so that ties between plans do not depend on the caller's order.
-                poses = np.unique(entry.map.lattice.poses(reachable), axis=0)
+                poses = np.unique(lattice.poses(reachable), axis=0)
                 usable = np.ones(len(poses), bool)
-            rows = -(-max(len(poses), 1) // SHELL_POSES) * SHELL_POSES
-            packed = np.zeros(len(settings) + 13 * rows, np.float32)
-            packed[: len(settings) + poses.size] = np.concatenate([settings, poses.ravel()])
-            packed[-rows:][: len(usable)] = usable
-            table, mask = upload(packed[None], self._device).split([len(packed) - rows, rows], 1)
-            entry.plans = key, plan_over(entry.state.anchors, unpack(table), mask > 0, query.horizon - 1)[-1]
+            padding = -len(poses) % SHELL_POSES if len(poses) else SHELL_POSES
+            rows = np.pad(pack_rows(entry.map, query.camera, poses), ((0, padding), (0, 0)))
+            packed = np.concatenate([settings, rows.ravel(), usable, np.zeros(padding)], dtype=np.float32)
+            table, mask = upload(packed[None], self._device).split([len(packed) - len(rows), len(rows)], 1)
+            entry.plans = key, plan_over(entry.state, unpack(table), mask > 0, query.horizon - 1)[-1]
             self._kept(query, entry)
         return entry.plans[1]
 

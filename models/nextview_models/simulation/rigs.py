@@ -10,7 +10,15 @@ from nextview_models.simulation.shapes.solids import Rng, pick
 from nextview_models.simulation.viewpoints import draw_close_poses, draw_indoor_poses, draw_poses, rolled
 
 # As the scene holds them, after thinning.
-_IMAGE_SIZES = [(160, 120)] * 5 + [(128, 96), (183, 103), (170, 96), (140, 140), (120, 160), (96, 72), (212, 120)]
+_IMAGE_SIZES = [(160, 120)] * 5 + [
+    (128, 96),
+    (183, 103),
+    (170, 96),
+    (140, 140),
+    (120, 160),
+    (96, 72),
+    (212, 120),
+]
 _USUAL_FIELD_DEG = 66
 _COARSEST_PIXEL = 0.012  # across one of the sensor's pixels, at a usual distance
 _USUAL_RADIUS = 1.45  # of the shell of poses, at a standoff of 1

@@ -98,7 +98,9 @@ def _shelf(rng: Rng, target: np.ndarray) -> Surroundings:
     x, y, z = np.abs(turned(target, "z", -yaw)).max((0, 1)) + rng.uniform([0.04, 0.15, 0.15], [0.6, 1.6, 1.4])
     width, height, ground = 2 * y + pick(rng, 0, rng.uniform(2, 12)), rng.uniform(3, 14), -rng.uniform(1, 7)
     levels = [block([2 * x, width, thickness], [0, 0, level * z - thickness / 2]) for level in (0, 1, 2, -1)]
-    upright = [block([thickness, width, height - ground], [x, 0, (height + ground) / 2])] * (rng.random() < 0.9)
+    upright = [block([thickness, width, height - ground], [x, 0, (height + ground) / 2])] * (
+        rng.random() < 0.9
+    )
     for side in (-1, 1) if rng.random() < 0.8 else ():
         upright.append(block([2 * x, thickness, height - ground], [0, side * y, (height + ground) / 2]))
     boards = [turned(board, "z", yaw) for board in (*levels[: pick(rng, 3, 4)], *upright)]

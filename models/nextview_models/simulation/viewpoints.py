@@ -38,7 +38,9 @@ def draw_poses(
     """
     count = len(family)
     wide, ground, free = family == Family.WIDE, family == Family.GROUND, family == Family.FREE
-    rise = rng.uniform(-0.15 if lowest > 0 else -0.8 if lowest > -np.inf else -1, np.where(rng.random(count) < 0.5, 0.9, 1.0))
+    rise = rng.uniform(
+        -0.15 if lowest > 0 else -0.8 if lowest > -np.inf else -1, np.where(rng.random(count) < 0.5, 0.9, 1.0)
+    )
     rise[ground] = 0
     azimuth, level = rng.uniform(0, 2 * np.pi, count), np.sqrt(1 - rise**2)
     radius = np.where(wide | free, np.exp(rng.uniform(-0.7, 1.25, count)), rng.uniform(0.8, 2.1, count))

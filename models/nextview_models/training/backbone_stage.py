@@ -11,15 +11,18 @@ from torch.utils.data import DataLoader, Dataset
 
 from nextview_models.mapping.features import Features
 from nextview_models.network.backbone import Backbone
-from nextview_models.network.readout import look
-from nextview_models.training.dense import DenseLoss, Example, Labels, collate, label
+from nextview_models.network.readout import visibility
+from nextview_models.network.state import ERROR_ANCHORS
+from nextview_models.network.table import unpack
+from nextview_models.training.dense import DenseLoss
 from nextview_models.training.episodes import snapshots
+from nextview_models.training.labels import Example, Labels, collate, label
 from nextview_models.training.loop import Stage, fit
 from nextview_models.training.ranking import ranking_figures
 from nextview_models.training.shards import StoredScene
 
-_CHUNK_STEPS = 3
-_VALIDATION_SCENES = 100
+_CHUNK_STEPS = 8
+_VALIDATION_SCENES = 60
 
 
 class _Chunks(Dataset):
@@ -48,14 +51,19 @@ def _moved(
 def validate_backbone(
     backbone: Backbone, scenes: Sequence[StoredScene], device: torch.device
 ) -> dict[str, float]:
-    predicted, true = [], []
+    """The ranking by RRI, and by the share of the open surface that a view covers."""
+    tables = []
     for stored in scenes:
         rng = np.random.default_rng(stored.number)
         examples: list[Example] = [label(rng, state) for state in snapshots(rng, stored.load())]
         features, labels = _moved(*collate(examples), device)
-        predicted.append(look(backbone(features).anchors, labels.poses, labels.frustum).gain.mean(1).cpu())
-        true.append(labels.rri.cpu())
-    return ranking_figures(torch.cat(predicted).numpy(), torch.cat(true).numpy())
+        state = backbone(features, labels.tolerance)
+        gain = visibility(state.anchors, state.surroundings, unpack(labels.table)).gain
+        predicted = gain[:, :ERROR_ANCHORS].mean(1), gain[:, ERROR_ANCHORS:].mean(1)
+        tables.append(torch.stack([predicted[0], labels.rri, predicted[1], labels.chance]).cpu())
+    rri, true_rri, chance, true_chance = torch.cat(tables, 1).numpy()
+    by_coverage = {f"coverage_{name}": value for name, value in ranking_figures(chance, true_chance).items()}
+    return ranking_figures(rri, true_rri) | by_coverage
 
 
 def _has_fast_bfloat16(device: torch.device) -> bool:

@@ -14,6 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from nextview_models.errors import InvalidInput
 from nextview_models.storage import write_whole
+from nextview_models.training.muon import Muon
 
 _WARMUP_STEPS, _DECAY_SHARE = 60, 0.4
 _SAVE_EVERY_S, _LOG_EVERY = 60, 25
@@ -94,7 +95,7 @@ def _optimizers(module: nn.Module) -> list[torch.optim.Optimizer]:
     matrices = [p for p in trained if p.ndim == 2 and min(p.shape) >= 16]
     others = [p for p in trained if not any(p is m for m in matrices)]
     return [
-        torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, weight_decay=0.05),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0),
     ]
 

@@ -72,7 +72,7 @@ class Run:
 
     def fit_backbone(self, workers: int) -> None:
         recipe = self._recipe
-        stage = Stage("backbone", self.folder, recipe.steps, recipe.learning_rate)
+        stage = Stage("backbone", self.folder, recipe.steps, recipe.learning_rate, adam_boost=2)
         on_step = self._progress("backbone", recipe.steps)
         scenes = self._training, self._validation
         train_backbone(stage, self._network.backbone, *scenes, recipe.batch, recipe.seed, workers, on_step)

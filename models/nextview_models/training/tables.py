@@ -10,17 +10,18 @@ from torch import Tensor
 
 from nextview_models.mapping.features import Features
 from nextview_models.network.backbone import Backbone
+from nextview_models.network.coverage import DEFAULT_TOLERANCE
 from nextview_models.network.lookahead import outlook, plan_over
-from nextview_models.network.readout import look
-from nextview_models.network.state import Context
-from nextview_models.network.table import pack_settings, unpack
+from nextview_models.network.readout import visibility
+from nextview_models.network.state import ERROR_ANCHORS, Context
+from nextview_models.network.table import pack_rows, pack_settings, unpack
 from nextview_models.network.tokens import candidate_tokens
 from nextview_models.planning.shell import shell_poses
 from nextview_models.simulation.oracle import true_q, true_rri
 from nextview_models.simulation.scene import Scene
 from nextview_models.simulation.shapes.solids import pick
-from nextview_models.training.dense import stack
 from nextview_models.training.episodes import Scan, Snapshot
+from nextview_models.training.labels import stack
 from nextview_models.training.shards import StoredScene
 
 MAX_HORIZON, STATES = 5, 3
@@ -34,8 +35,9 @@ class Tables(NamedTuple):
     summary: Tensor
     octants: Tensor
     visited: Tensor
-    memory: Tensor
+    scatter: Tensor
     recent: Tensor
+    shares: Tensor
     tokens: Tensor  # (P, TOKEN_WIDTH)
     gain: Tensor  # (K, P)
     framed: Tensor  # (K, P)
@@ -50,7 +52,7 @@ class Tables(NamedTuple):
 
     @property
     def context(self) -> Context:
-        return Context(self.summary, self.octants, self.visited, self.memory, self.recent)
+        return Context(self.summary, self.octants, self.visited, self.scatter, self.recent, self.shares)
 
 
 def _reachable(rng: np.random.Generator, positions: np.ndarray) -> np.ndarray:
@@ -91,7 +93,9 @@ def _exact_q(rng: np.random.Generator, state: Snapshot, near: np.ndarray, discou
 def tabulate(rng: np.random.Generator, backbone: Backbone, scene: Scene) -> Tables:
     """One scan, with no leading B, on the CPU."""
     device, positions = next(backbone.parameters()).device, scene.poses[:, :3, 3]
-    step_m = scene.size_m * pick(rng, *rng.uniform(0.7, 1.3, 4), rng.uniform(0.3, 2.5), np.inf)
+    # Steps are drawn in units of about 0.7 of the poses' usual distance from the target.
+    unit_m = 0.7 * np.median(np.linalg.norm(positions - scene.samples.mean(0), axis=1))
+    step_m = unit_m * pick(rng, *rng.uniform(0.7, 1.3, 4), rng.uniform(0.3, 2.5), np.inf)
     # A robot that names no reachable poses still has its own. So the head also meets plans that are made on
     # the default shell and judged on the scene's poses, and learns not to lean on any one pose of the shell.
     discount, assumed = pick(rng, 1.0, 1.0, 1.0, rng.uniform(0.3, 1)), rng.random() < 0.45
@@ -101,16 +105,19 @@ def tabulate(rng: np.random.Generator, backbone: Backbone, scene: Scene) -> Tabl
     for scan in _walk(rng, scene, near):
         lattice, current = scan.map.lattice, scene.poses[scan.current]
         settings = pack_settings(lattice, scene.camera, current, 1, step_m, discount, assumed)
-        poses = lattice.poses(scene.poses)
-        further, usable = shell_poses(scan.map, scene.camera) if assumed else (poses, reachable)
         states.append(scan.snapshot())
-        lines.append((np.r_[settings, poses.ravel()], np.r_[settings, further.ravel()], usable))
+        further, usable = states[-1].rows, reachable
+        if assumed:
+            shell, usable = shell_poses(scan.map, lattice.poses(current)[:, 3], step_m / lattice.unit_m)
+            further = pack_rows(scan.map, scene.camera, shell)
+        lines.append((np.r_[settings, states[-1].rows.ravel()], np.r_[settings, further.ravel()], usable))
     candidates, later, can_use = (tensor.to(device) for tensor in stack(lines))
     table = unpack(candidates)
-    state = backbone(Features(*(t.to(device) for t in stack([s.features for s in states]))))
-    sight = look(state.anchors, table.poses, table.frustum)
-    plans = plan_over(state.anchors, unpack(later), can_use, MAX_HORIZON - 1)
-    ahead = torch.stack([outlook(sight.gain, table.poses[..., 3], p, table.budget) for p in plans], 1)
+    features = Features(*(t.to(device) for t in stack([s.features for s in states])))
+    state = backbone(features, torch.full((STATES,), DEFAULT_TOLERANCE, device=device))
+    sight = visibility(state.anchors.first(ERROR_ANCHORS), state.surroundings, table)
+    plans = plan_over(state, unpack(later), can_use, MAX_HORIZON - 1)
+    ahead = torch.stack([outlook(sight.gain, table, each) for each in plans], 1)
     labels = [
         (
             scene.family,

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nextview_client.codec import F32, U16, unpack
+from nextview_client.codec import F32, I32, U16, unpack
 from nextview_client.errors import InvalidRequest
+from nextview_client.inputs import check_labels
 from nextview_client.intrinsics import FARTHEST_READING_M, Intrinsics
-from nextview_client.thinning import thin_camera, thin_cloud, thin_depth
+from nextview_client.thinning import Image, detail_of, kept_points, thin_camera, thin_image
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.camera import Camera
-from nextview_models.mapping.records import Record, cloud_record, depth_record
+from nextview_models.mapping.records import Record, cloud_record, depth_record, depth_view
 from nextview_server.state.scene import Held
 from nextview_server.wire.poses import read_pose
 
@@ -51,41 +52,67 @@ def _read_record(message: pb.Observation, checked: bool) -> Record:
     raise InvalidRequest("reading: an observation needs a depth image or a point cloud")
 
 
-def _read_depth(image: pb.DepthImage, world_from_camera: np.ndarray, checked: bool) -> Record:
-    camera, scaled = Intrinsics.read(image.camera), image.HasField("unit_m")
-    if image.HasField("uint16") and not scaled:
-        raise InvalidRequest("depth: uint16 depth has no scale. Set unit_m (0.001 for millimetres)")
-    if scaled and not 1e-9 <= image.unit_m <= 1:
-        raise InvalidRequest(
-            f"depth_unit_m: {image.unit_m:g} is not the metres in one unit, "
-            "such as 0.001 for millimetres or 0.0002 for TUM"
-        )
-    data, dtype = (image.uint16, U16) if image.HasField("uint16") else (image.float32, F32)
-    pixels, camera = thin_depth(unpack("depth", data, dtype, (camera.height, camera.width)), camera)
+def _read_depth(message: pb.DepthImage, world_from_camera: np.ndarray, checked: bool) -> Record:
+    image = _read_image(message)
+    thinned, detail = thin_image(image), None
+    depth_m = _in_metres(thinned.depth, message)
     with np.errstate(all="ignore"):
-        depth_m = pixels * np.float32(image.unit_m) if scaled else pixels
         if (
             not (depth_m > 0).any()
             and np.count_nonzero(np.isfinite(depth_m) & (depth_m < 0)) > depth_m.size / 4
         ):
             _refuse_negative(depth_m)
-        if checked and not scaled:
+        if checked and not message.HasField("unit_m"):
             _check_unit("depth", depth_m, "Pass depth_unit_m: 0.001 if so, and 1 if they are metres")
-        depth_m = np.where(depth_m > FARTHEST_READING_M, np.float32(np.inf), depth_m)
-    return depth_record(depth_m, world_from_camera, _camera(camera))
+    sent = message.HasField("detail")
+    if window := thin_image(_read_image(message.detail)) if sent else detail_of(image):
+        window_m = _in_metres(window.depth, message.detail if sent else message)
+        detail = depth_view(window_m, _camera(window.camera), window.labels)
+    return depth_record(depth_m, world_from_camera, _camera(thinned.camera), thinned.labels, detail)
+
+
+def _read_image(message: pb.DepthImage) -> Image:
+    camera = Intrinsics.read(message.camera)
+    if message.HasField("uint16") and not message.HasField("unit_m"):
+        raise InvalidRequest("depth: uint16 depth has no scale. Set unit_m (0.001 for millimetres)")
+    if message.HasField("unit_m") and not 1e-9 <= message.unit_m <= 1:
+        raise InvalidRequest(
+            f"depth_unit_m: {message.unit_m:g} is not the metres in one unit, "
+            "such as 0.001 for millimetres or 0.0002 for TUM"
+        )
+    data, dtype = (message.uint16, U16) if message.HasField("uint16") else (message.float32, F32)
+    shape = camera.height, camera.width
+    return Image(unpack("depth", data, dtype, shape), camera, _read_labels(message.labels, shape))
+
+
+def _read_labels(data: bytes, shape: tuple[int, ...]) -> np.ndarray | None:
+    if not data:
+        return None
+    labels = unpack("labels", data, I32, shape)
+    check_labels(labels)
+    return labels
+
+
+def _in_metres(pixels: np.ndarray, message: pb.DepthImage) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        depth_m = pixels * np.float32(message.unit_m) if message.HasField("unit_m") else pixels
+        return np.where(depth_m > FARTHEST_READING_M, np.float32(np.inf), depth_m)
 
 
 def _read_cloud(cloud: pb.PointCloud, world_from_sensor: np.ndarray, checked: bool) -> Record:
+    points_m = unpack("points_m", cloud.points_m, F32, (None, 3))
+    labels = _read_labels(cloud.labels, (len(points_m),))
     with np.errstate(all="ignore"):
-        points_m = thin_cloud(unpack("points_m", cloud.points_m, F32, (None, 3)))
+        rows = kept_points(points_m)
+        points_m = points_m[rows]
         ranges_m = np.sqrt(np.einsum("na,na->n", points_m, points_m))
         if checked:
             advice = (
                 "Or are they in the world's frame, not the sensor's? If neither, pass check_conventions=False"
             )
             _check_unit("points_m", ranges_m, advice)
-        points_m = points_m[(ranges_m > _NEAREST_READING_M) & (ranges_m < FARTHEST_READING_M)]
-    return cloud_record(points_m, world_from_sensor)
+        sound = (ranges_m > _NEAREST_READING_M) & (ranges_m < FARTHEST_READING_M)
+    return cloud_record(points_m[sound], world_from_sensor, None if labels is None else labels[rows][sound])
 
 
 def _refuse_negative(depth_m: np.ndarray) -> None:
@@ -116,5 +143,6 @@ def _camera(intrinsics: Intrinsics) -> Camera:
 def _checksum(record: Record) -> int:
     checksum = zlib.crc32(record.world_from_sensor.data)
     for view in record.views:
-        checksum = zlib.crc32(np.ascontiguousarray(view.depth_m).data, checksum)
+        for image in (view.depth_m, view.labels):
+            checksum = checksum if image is None else zlib.crc32(np.ascontiguousarray(image).data, checksum)
     return checksum

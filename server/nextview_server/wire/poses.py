@@ -7,6 +7,7 @@ import numpy as np
 
 from nextview_client.codec import F64, unpack
 from nextview_client.errors import InvalidRequest
+from nextview_client.inputs import as_object_label
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.box import Box
 from nextview_models.planning.rows import pose_faults
@@ -73,7 +74,8 @@ def read_target(target: pb.Target) -> Box:
         r = _finite("target.rotation", target.world_from_box, 9)
         _check_rotation("target.rotation", r[0:3], r[3:6], r[6:9])
         rotation = np.array(r).reshape(3, 3)
-    return Box(np.array(center), np.array(extents), rotation)
+    label = as_object_label("target.label", target.label) if target.HasField("label") else 0
+    return Box(np.array(center), np.array(extents), rotation, label)
 
 
 def _finite(name: str, numbers: Sequence[float], count: int) -> list[float]:

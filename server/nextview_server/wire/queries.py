@@ -1,6 +1,7 @@
 """A scoring request as the planner's Query, and its Answer as a reply."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record
-from nextview_models.planning.query import MAX_REACHABLE, Answer, Query
+from nextview_models.planning.query import DEFAULT_COVERAGE_GOAL, MAX_REACHABLE, Answer, Query
 from nextview_server.state.scene import Scene
 from nextview_server.wire.observations import read_camera
 from nextview_server.wire.poses import read_pose, read_sound_table, read_table, read_target
@@ -46,6 +47,10 @@ def read_query(
         cost=_cost(request.cost, mask, len(table)),
         explain=request.explain,
         policy=request.policy,
+        avoid_unseen=request.avoid_unseen,
+        tolerance_m=_tolerance_m(request),
+        coverage_goal=_coverage_goal(request),
+        rank_by=_rank_by(request, horizon),
     )
 
 
@@ -59,6 +64,12 @@ def scores_message(answer: Answer) -> pb.Scores:
         best=answer.best,
         top_k=answer.top_k.tolist(),
         error_m=answer.error_m,
+        coverage=answer.progress.coverage,
+        coverage_gain=pack(answer.coverage_gain, F32),
+        out_of_reach=answer.progress.out_of_reach,
+        unreadable=answer.progress.unreadable,
+        status=f"STATUS_{answer.progress.status.name}",
+        hindrance=None if answer.hindrance is None else pack(answer.hindrance, U8),
         unchecked=None if answer.unchecked is None else pack(answer.unchecked, U8),
         missing=None if answer.missing is None else pack(answer.missing, F64),
         policy_logit=None if answer.policy_logit is None else pack(answer.policy_logit, F32),
@@ -105,6 +116,32 @@ def _clearance_m(request: pb.ScoreCandidatesRequest) -> float | None:
     if not 0 <= request.clearance_m <= 1e6:
         raise InvalidRequest(f"clearance_m: {request.clearance_m:g} is not a length in metres")
     return request.clearance_m
+
+
+def _tolerance_m(request: pb.ScoreCandidatesRequest) -> float | None:
+    if not request.HasField("tolerance_m"):
+        return None
+    if not 0 < request.tolerance_m < math.inf:
+        raise InvalidRequest(f"tolerance_m: {request.tolerance_m:g} is not a positive length")
+    return request.tolerance_m
+
+
+def _coverage_goal(request: pb.ScoreCandidatesRequest) -> float:
+    if not request.HasField("coverage_goal"):
+        return DEFAULT_COVERAGE_GOAL
+    if not 0 <= request.coverage_goal <= 1:
+        raise InvalidRequest(f"coverage_goal: {request.coverage_goal:g} is not a share between 0 and 1")
+    return request.coverage_goal
+
+
+def _rank_by(request: pb.ScoreCandidatesRequest, horizon: int) -> Literal["error", "coverage"]:
+    if request.rank_by == pb.RANK_BY_ERROR:
+        return "error"
+    if request.rank_by != pb.RANK_BY_COVERAGE:
+        raise InvalidRequest(f"rank_by: {request.rank_by} is not a RankBy")
+    if horizon > 1:
+        raise InvalidRequest("rank_by: coverage is predicted one move ahead only, so use score_candidates")
+    return "coverage"
 
 
 def _cost(data: bytes, mask: np.ndarray | None, rows: int) -> np.ndarray | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from nextview_models.evaluation.contest import BESIDE_CHARTS, Contest
 from nextview_models.evaluation.tally import Tally, Topic
 from nextview_models.evaluation.trial import Trial
-from nextview_models.simulation.sensor import loose_box
+from nextview_models.simulation.boxes import loose_box
 
 
 def _topic(key: str, title: str, note: str) -> Topic:

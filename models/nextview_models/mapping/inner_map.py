@@ -1,0 +1,201 @@
+"""The target's surface and the free space in its box, fused from frames that agree with each other."""
+
+import numpy as np
+
+from nextview_models.mapping import readings as column
+from nextview_models.mapping.evidence import Evidence
+from nextview_models.mapping.frames import FIRM_MARGIN, OUT_OF_VIEW, UNREAD
+from nextview_models.mapping.kernels import kernel
+from nextview_models.mapping.lattice import CELLS, Lattice
+from nextview_models.mapping.memory import ViewMemory
+from nextview_models.mapping.supports import Support
+from nextview_models.mapping.votes import FEWEST_VOTES, MOST_VOTES, UNSEEN
+
+# The planes of `InnerMap.cells`.
+AHEAD = 0  # the most that the cell lay before a seen surface; negative behind it
+UNREAD_VIEWS = 1  # how many frames looked at it and got no depth
+OTHER = 2  # 1 if it holds something that is not the target
+COUNT = 3  # the target's readings in it
+DENSITY = 4  # of the finest of those
+VOTES = 5
+NEIGHBOUR = 6  # 1 if a labelled frame showed another object in it
+PLANES = 7
+# The columns of `InnerMap.facing`: sums over the target's readings in a block of 2x2x2 cells.
+NORMAL, TO_CAMERA, READINGS, FACING_COLUMNS = 0, 3, 6, 7
+
+_ENOUGH_READINGS = 60  # for a frame to count as one whole view of the target
+# A frame is coarse if its pitch is over both of these: in diagonals, and in pitches of the finest frame.
+_COARSE_PITCH, _COARSE_RATIO = 0.04, 2.5
+_FEWEST_CONFLICTS = 20  # cells
+_SEEN_THROUGH_SHARE, _FLOATING_SHARE = 0.3, 0.45
+_OF_WHOLE_SURFACE = 0.05
+_EDGE_ON_COSINE, _SAME_SIDE_COSINE = 0.35, 0.93
+_WITNESS_SHARE = 0.1  # of the cells, seen free
+_FEWEST_OVERTURNED = 8
+_EMPTY_SHARE, _STRAY_CELLS = 0.99, 2
+
+
+class InnerMap:
+    def __init__(self, lattice: Lattice, labelled: bool) -> None:
+        """With `labelled`, the target has a label, and is unseen until a frame shows that label."""
+        self.lattice, self.labelled, self._awaits_label = lattice, labelled, labelled
+        self.cells = np.zeros((PLANES, CELLS, CELLS, CELLS), np.float32)
+        self.cells[AHEAD] = UNSEEN
+        self.facing = np.zeros((*(CELLS // 2,) * 3, FACING_COLUMNS), np.float32)
+        self.memory = ViewMemory(lattice)
+        self.supports: dict[int, Support] = {}
+        self.witnesses = 0  # frames that showed the target, or much of its box free
+        self.finest_pitch = np.inf  # of the frames that showed the target
+
+    @property
+    def nbytes(self) -> int:
+        return self.cells.nbytes + self.facing.nbytes + self.memory.nbytes
+
+    @property
+    def surface_cells(self) -> int:
+        return np.count_nonzero(self.cells[COUNT])
+
+    def is_empty(self) -> bool:
+        """Whether at least two frames have seen the box, clear of its supports, to hold nothing."""
+        if self.witnesses < 2 or self.surface_cells > _STRAY_CELLS:
+            return False
+        centers = self.lattice.cell_centers(1)
+        judged = (np.abs(centers @ self.lattice.box_from_lattice.T) < 1).all(1)
+        for support in self.supports.values():
+            judged &= support.heights(centers) > support.thickness + FIRM_MARGIN / 2
+        return np.count_nonzero(self.cells[AHEAD].ravel()[judged] > 0) > _EMPTY_SHARE * judged.sum()
+
+    def is_contradicted_by(self, evidence: Evidence) -> bool:
+        """Whether the frame sees through much of the surface, or puts much of its own in free space."""
+        hit = np.zeros(CELLS**3, bool)
+        hit[evidence.cells[self._own(evidence)]] = True
+        floating = np.count_nonzero(self.cells[VOTES].ravel()[hit] < 0)
+        if floating > max(_FEWEST_CONFLICTS, _FLOATING_SHARE * np.count_nonzero(hit)):
+            return True
+        if self._is_coarse(evidence):
+            return False
+        surface = np.flatnonzero(self.cells[COUNT] > 0)
+        ahead = evidence.ahead.ravel()[surface]
+        through = np.count_nonzero(self._seen_through(evidence)[surface])
+        confirmed, framed = np.count_nonzero(np.abs(ahead) < FIRM_MARGIN), np.count_nonzero(ahead > UNREAD)
+        bars = _FEWEST_CONFLICTS, confirmed, _SEEN_THROUGH_SHARE * framed, _OF_WHOLE_SURFACE * len(surface)
+        return through > max(bars)
+
+    def add(self, evidence: Evidence) -> None:
+        own, coarse = self._own(evidence), self._is_coarse(evidence)
+        self._awaits_label &= not own.any()
+        self.supports |= evidence.supports
+        planes, hit = self.cells.reshape(PLANES, -1), np.zeros(CELLS**3, bool)
+        hit[evidence.cells] = True
+        # A coarse frame's pixels are wider than the cells, so it would wear the silhouette away.
+        ahead = evidence.firmly_ahead if coarse else evidence.ahead
+        overturned = _vote(planes, hit, ahead.ravel(), self._seen_through(evidence), coarse)
+        if np.count_nonzero(overturned) >= _FEWEST_OVERTURNED:
+            self._forget_behind(evidence, overturned)
+        weight = evidence.sharpest[0].view.spacing_px ** 2
+        facing = self.facing.reshape(-1, FACING_COLUMNS)
+        _mark(planes, facing, evidence.inner, evidence.cells, own, evidence.eye, weight)
+
+        shown = 0.0 if coarse else min(np.count_nonzero(own) * weight / _ENOUGH_READINGS, 1.0)
+        if shown:
+            self.finest_pitch = min(self.finest_pitch, evidence.pitch)
+        self.witnesses += bool(shown == 1 or np.count_nonzero(ahead > 0) > _WITNESS_SHARE * ahead.size)
+        if not coarse:
+            self.memory.add(evidence, shown)
+
+    def _own(self, evidence: Evidence) -> np.ndarray:
+        """(n,) bool: which of the frame's inner readings are the target's."""
+        labels = evidence.inner[:, column.OWN]
+        known_neighbour = self.cells[NEIGHBOUR].ravel()[evidence.cells] > 0
+        presumed = (labels == column.UNLABELLED) & ~known_neighbour & (not self._awaits_label)
+        return evidence.boxed & ((labels == 1) | presumed)
+
+    def _seen_through(self, evidence: Evidence) -> np.ndarray:
+        """For each cell: whether the frame saw clean through it, and could not have missed its surface.
+
+        A sheet that is seen edge on, or a wire, can pass between the rays.
+        """
+        through = evidence.firmly_ahead > FIRM_MARGIN
+        index = np.nonzero(through & (self.cells[COUNT] > 0))
+        sums = self.facing[tuple(i // 2 for i in index)]
+        rays = evidence.eye - np.stack([axis[i] for axis, i in zip(self.lattice.axes, index, strict=True)], 1)
+        scale = np.linalg.norm(rays, axis=1) * sums[:, READINGS]
+        faces = np.abs((sums[:, NORMAL : NORMAL + 3] * rays).sum(1)) > _EDGE_ON_COSINE * scale
+        as_before = (sums[:, TO_CAMERA : TO_CAMERA + 3] * rays).sum(1) > _SAME_SIDE_COSINE * scale
+        through[index] = faces | as_before
+        return through.ravel()
+
+    def _is_coarse(self, evidence: Evidence) -> bool:
+        return evidence.pitch > max(_COARSE_PITCH, _COARSE_RATIO * self.finest_pitch)
+
+    def _forget_behind(self, evidence: Evidence, overturned: np.ndarray) -> None:
+        """Something new stands where space was free, so what it now hides may no longer be free either."""
+        centers, ahead = self.lattice.cell_centers(1), evidence.ahead.ravel()
+        hidden = np.flatnonzero((ahead > UNREAD) & (ahead < 0))
+        rays = centers[hidden] - evidence.eye
+        lengths = np.linalg.norm(rays, axis=1, keepdims=True)
+        hiders = (centers[hidden] + rays / lengths * ahead[hidden, None]) / self.lattice.half
+        index = ((hiders + 1) * (CELLS / 2)).clip(0, CELLS - 1).astype(int)
+        behind = hidden[overturned[np.ravel_multi_index(tuple(index.T), (CELLS,) * 3)]]
+        planes = self.cells.reshape(PLANES, -1)
+        planes[AHEAD, behind] = np.maximum(ahead[behind], -1)
+        planes[VOTES, behind] = np.maximum(planes[VOTES, behind], 0)
+
+
+@kernel
+def _vote(
+    planes: np.ndarray, hit: np.ndarray, ahead: np.ndarray, through: np.ndarray, coarse: bool
+) -> np.ndarray:
+    """Updates the votes and the free space. Returns the cells that were free, and now hold surface."""
+    overturned = np.zeros(len(hit), np.bool_)
+    for cell in range(len(hit)):
+        if ahead[cell] > UNREAD:
+            planes[AHEAD, cell] = max(planes[AHEAD, cell], min(max(ahead[cell], -1), 1))
+        elif ahead[cell] > OUT_OF_VIEW and not coarse:
+            planes[UNREAD_VIEWS, cell] += 1
+        votes = planes[VOTES, cell]
+        if hit[cell]:
+            # The newer frame wins a tie.
+            planes[VOTES, cell] = 1 if votes == -1 else min(votes + 1, MOST_VOTES)
+            if votes == -1:
+                overturned[cell], planes[AHEAD, cell] = True, 0
+        elif through[cell] and not coarse:
+            planes[VOTES, cell] = max(votes - 1, FEWEST_VOTES)
+            if votes == 1:
+                planes[OTHER, cell] = planes[COUNT, cell] = planes[DENSITY, cell] = 0
+                planes[NEIGHBOUR, cell] = 0
+    return overturned
+
+
+@kernel
+def _mark(
+    planes: np.ndarray,
+    facing: np.ndarray,
+    readings: np.ndarray,
+    cells: np.ndarray,
+    own: np.ndarray,
+    eye: np.ndarray,
+    weight: float,
+) -> None:
+    """Adds the readings whose cells have won their vote."""
+    for n, cell in enumerate(cells):
+        if planes[VOTES, cell] <= 0:
+            continue
+        if not own[n]:
+            planes[OTHER, cell] = 1
+            if readings[n, column.OWN] == 0 and not planes[COUNT, cell]:
+                planes[NEIGHBOUR, cell] = 1
+            continue
+        density = readings[n, column.DENSITY]
+        if density * _COARSE_RATIO**4 < planes[DENSITY, cell]:
+            continue
+        planes[COUNT, cell] += weight
+        planes[DENSITY, cell], planes[NEIGHBOUR, cell] = max(planes[DENSITY, cell], density), 0
+        i, j, k = cell // CELLS**2, cell // CELLS % CELLS, cell % CELLS
+        block = (i // 2 * (CELLS // 2) + j // 2) * (CELLS // 2) + k // 2
+        back = eye[0] - readings[n, column.X], eye[1] - readings[n, column.Y], eye[2] - readings[n, column.Z]
+        distance = np.sqrt(back[0] ** 2 + back[1] ** 2 + back[2] ** 2) + 1e-12
+        for axis in range(3):
+            facing[block, NORMAL + axis] += readings[n, column.NX + axis]
+            facing[block, TO_CAMERA + axis] += back[axis] / distance
+        facing[block, READINGS] += 1

@@ -1,0 +1,193 @@
+"""Seen surface around the target as small discs, and the lines of sight that they block.
+
+Readings are pooled in cubes that double in size with the distance from the target, so that each disc spans
+a few degrees from there, and a wall blocks as surely at 50 diagonals as at one, however thin it is.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from nextview_models.mapping import readings as column
+from nextview_models.mapping.frames import Frame
+from nextview_models.mapping.kernels import kernel
+from nextview_models.mapping.votes import MOST_VOTES
+
+# The columns of a pool. Positions are relative to its first reading, which keeps float32 sums exact enough.
+_ORIGIN, _SUM, _NORMAL = 0, 3, 6  # three columns each
+_SQUARES, _COUNT, _GAP, _VOTES, _LAST_FRAME, _COLUMNS = range(9, 15)
+# The columns of a disc.
+_CENTER, _AXIS, _RADIUS = 0, 3, 6
+
+_SMALLEST_CUBE = (
+    0.06  # diagonals. Cubes double each time that a reading lies more than _CUBES_OUT of them out
+)
+_CUBES_OUT = 18
+_SLOTS, _MOST_POOLS = 1 << 15, 24_000
+_SPREAD_TO_RADIUS = 1.9  # a full square's corner is 1.73 times its RMS radius out
+_GAP_TO_RADIUS = 0.6
+_LEAST_INCIDENCE = 0.3  # a grazing reading stands for a long patch, but a disc that long would also be wide
+
+
+class Occluders:
+    def __init__(self) -> None:
+        self._pools = np.zeros((0, _COLUMNS), np.float32)
+        self._keys = np.zeros(0, np.int64)
+        self._slots = np.full(_SLOTS, -1, np.int16)  # a hash table, from a cube's key to its pool
+        self._frames = 0
+
+    @property
+    def nbytes(self) -> int:
+        # Discs are half as large as their pools.
+        return self._pools.nbytes * 3 // 2 + self._keys.nbytes + self._slots.nbytes
+
+    @cached_property
+    def _discs(self) -> np.ndarray:
+        return _discs_of(self._pools)
+
+    def add(self, readings: np.ndarray, frames: list[Frame], eye: np.ndarray) -> None:
+        """Adds one record's readings, and takes a vote from each disc that its frames see through."""
+        self._frames += 1
+        self._pools, self._keys = _pool(self._pools, self._keys, self._slots, readings, eye, self._frames)
+        missed = np.flatnonzero((self._pools[:, _LAST_FRAME] < self._frames) & (self._pools[:, _VOTES] > 0))
+        discs = _discs_of(self._pools[missed])
+        for frame in frames:
+            through = (
+                frame.read_points(discs[:, _CENTER : _CENTER + 3], frame.firmly_clear_m) > discs[:, _RADIUS]
+            )
+            self._pools[missed[through], _VOTES] -= 1
+        vars(self).pop("_discs", None)
+
+    def clear_lines(self, probes: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+        """(N, P) float32: 1 where no disc lies between one of (N, 3) eyes and one of (P, 3) probes, else 0."""
+        return _clear_lines(
+            self._discs, probes.T.astype(np.float32, order="C"), eyes.T.astype(np.float32, order="C")
+        )
+
+
+@kernel
+def _key_of(x: float, y: float, z: float) -> int:
+    reach, size, key = max(abs(x), abs(y), abs(z)), _SMALLEST_CUBE, 0
+    while reach > _CUBES_OUT * size:
+        size, key = 2 * size, key + 1
+    for along in (x, y, z):
+        # The odd offset keeps a floor or a wall at a round distance off the cubes' faces.
+        key = key * 64 + int(along / size + 32.37)
+    return key
+
+
+@kernel
+def _pool(
+    old: np.ndarray,
+    old_keys: np.ndarray,
+    slots: np.ndarray,
+    readings: np.ndarray,
+    eye: np.ndarray,
+    frame: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pools and their keys after one frame. `slots` is changed in place."""
+    count, room = len(old), min(len(old) + len(readings), _MOST_POOLS)
+    pools, keys = np.empty((room, _COLUMNS), np.float32), np.empty(room, np.int64)
+    pools[:count], keys[:count] = old, old_keys
+    for n in range(len(readings)):
+        key = _key_of(readings[n, column.X], readings[n, column.Y], readings[n, column.Z])
+        slot = (key * 2654435761 >> 13) % _SLOTS
+        while slots[slot] >= 0 and keys[slots[slot]] != key:
+            slot = (slot + 1) % _SLOTS
+        if slots[slot] < 0:
+            if count == room:
+                continue
+            slots[slot], keys[count], pools[count, _VOTES] = count, key, 0
+            count += 1
+        _add_reading(pools, slots[slot], readings, n, eye, frame)
+    return pools[:count].copy(), keys[:count].copy()
+
+
+@kernel
+def _add_reading(
+    pools: np.ndarray, row: int, readings: np.ndarray, n: int, eye: np.ndarray, frame: int
+) -> None:
+    if pools[row, _VOTES] <= 0:
+        for field in range(_COLUMNS):
+            pools[row, field] = readings[n, column.X + field] if field < _SUM else 0
+        pools[row, _GAP] = np.inf
+    if pools[row, _LAST_FRAME] < frame:
+        pools[row, _LAST_FRAME], pools[row, _VOTES] = frame, min(pools[row, _VOTES] + 1, MOST_VOTES)
+    agreement = incidence = distance = np.float32(0)
+    for axis in range(3):
+        back = eye[axis] - readings[n, column.X + axis]
+        agreement += pools[row, _NORMAL + axis] * readings[n, column.NX + axis]
+        incidence += back * readings[n, column.NX + axis]
+        distance += back * back
+    distance = np.sqrt(distance) + np.float32(1e-12)
+    for axis in range(3):
+        offset = readings[n, column.X + axis] - pools[row, _ORIGIN + axis]
+        pools[row, _SUM + axis] += offset
+        pools[row, _SQUARES] += offset * offset
+        # The two faces of a thin board add up. With no normal at all, the disc faces the camera.
+        normal = readings[n, column.NX + axis] if agreement >= 0 else -readings[n, column.NX + axis]
+        pools[row, _NORMAL + axis] += normal + 0.01 * (eye[axis] - readings[n, column.X + axis]) / distance
+    pools[row, _COUNT] += 1
+    cosine = max(incidence / distance, _LEAST_INCIDENCE) if incidence else 1.0
+    pools[row, _GAP] = min(pools[row, _GAP], readings[n, column.PITCH] / cosine)
+
+
+@kernel
+def _discs_of(pools: np.ndarray) -> np.ndarray:
+    """A disc for each pool that has a vote: wide enough to cover its readings and the gaps between them."""
+    discs, count = np.empty((len(pools), _RADIUS + 1), np.float32), 0
+    for row in range(len(pools)):
+        if pools[row, _VOTES] <= 0:
+            continue
+        variance = pools[row, _SQUARES] / pools[row, _COUNT]
+        length = math.hypot(math.hypot(pools[row, _NORMAL], pools[row, _NORMAL + 1]), pools[row, _NORMAL + 2])
+        for axis in range(3):
+            mean = pools[row, _SUM + axis] / pools[row, _COUNT]
+            variance -= mean * mean
+            discs[count, _CENTER + axis] = pools[row, _ORIGIN + axis] + mean
+            discs[count, _AXIS + axis] = pools[row, _NORMAL + axis] / (length + 1e-12)
+        spread = _SPREAD_TO_RADIUS * np.sqrt(max(variance, 0))
+        discs[count, _RADIUS] = spread + _GAP_TO_RADIUS * pools[row, _GAP]
+        count += 1
+    return discs[:count]
+
+
+@kernel
+def _clear_lines(discs: np.ndarray, probes: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+    """`probes` (3, P) and `eyes` (3, N) are transposed, so that the loops over them are vectorised."""
+    (px, py, pz), (ex, ey, ez) = (probes[0], probes[1], probes[2]), (eyes[0], eyes[1], eyes[2])
+    clear, suspect = np.ones((len(ex), len(px)), np.float32), np.empty(len(ex), np.bool_)
+    ranges = np.sqrt(ex * ex + ey * ey + ez * ez) + np.float32(1e-12)
+    spread, heights = np.sqrt((px * px + py * py + pz * pz).max()), np.empty(len(px), np.float32)
+    for d in range(len(discs)):
+        cx, cy, cz = discs[d, _CENTER], discs[d, _CENTER + 1], discs[d, _CENTER + 2]
+        nx, ny, nz, radius = discs[d, _AXIS], discs[d, _AXIS + 1], discs[d, _AXIS + 2], discs[d, _RADIUS]
+        offset, squared = nx * cx + ny * cy + nz * cz, cx * cx + cy * cy + cz * cz
+        some_above = some_below = False
+        for p in range(len(px)):
+            heights[p] = nx * px[p] + ny * py[p] + nz * pz[p] - offset
+            some_above |= heights[p] > 0
+            some_below |= heights[p] < 0
+        # Most discs are ruled out for all eyes at once: the eye must be across the disc's plane from a
+        # probe, and the disc near the line from the box's centre to the eye.
+        reach, suspects = spread + radius, 0
+        for n in range(len(ex)):
+            height = nx * ex[n] + ny * ey[n] + nz * ez[n] - offset
+            along = (cx * ex[n] + cy * ey[n] + cz * ez[n]) / ranges[n]
+            beside = (
+                (squared - along * along < reach * reach) & (along > -reach) & (along < ranges[n] + reach)
+            )
+            suspect[n] = beside & (some_above & (height < 0) | some_below & (height > 0))
+            suspects += suspect[n]
+        for n in range(len(ex) if suspects else 0):
+            if not suspect[n]:
+                continue
+            height = nx * ex[n] + ny * ey[n] + nz * ez[n] - offset
+            for p in range(len(px)):
+                t = heights[p] / (heights[p] - height)
+                x, y = px[p] + t * (ex[n] - px[p]) - cx, py[p] + t * (ey[n] - py[p]) - cy
+                z = pz[p] + t * (ez[n] - pz[p]) - cz
+                crosses = (heights[p] * height < 0) & (x * x + y * y + z * z < radius * radius)
+                clear[n, p] = np.float32(0) if crosses else clear[n, p]
+    return clear
