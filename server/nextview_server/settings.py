@@ -50,7 +50,7 @@ class Settings:
     memory_mb: Annotated[
         int, "MiB for all scenes and keyframe sets; as much again for calls in progress."
     ] = 4096
-    cache_mb: Annotated[int, "MiB of device memory for the maps of targets."] = 256
+    cache_mb: Annotated[int, "MiB of device memory for the maps of targets."] = 384
     idle_expiry_s: Annotated[float, "Seconds after which an unused scene or keyframe set is freed."] = 1800.0
 
     threads: Annotated[int, "CPU threads for the network. More than 1 pays only on idle cores."] = 1

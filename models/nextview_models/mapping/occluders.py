@@ -60,7 +60,7 @@ class Occluders:
         vars(self).pop("_discs", None)
 
     def clear_lines(self, probes: np.ndarray, eyes: np.ndarray) -> np.ndarray:
-        """(N, P) float32: 1 where no disc lies between one of (N, 3) eyes and one of (P, 3) probes, else 0."""
+        """(N, P) float32: 1 where no disc lies between one of (N, 3) eyes and one of (P, 3) probes."""
         return _clear_lines(
             self._discs, probes.T.astype(np.float32, order="C"), eyes.T.astype(np.float32, order="C")
         )

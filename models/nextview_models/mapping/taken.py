@@ -5,7 +5,7 @@ import numpy as np
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.kernels import kernel
 
-# Within one unit a pose is the same, as a robot does not stop exactly where it was sent. From _NEW, it is new.
+# Within one unit a pose is the same, as a robot does not stop exactly where it was sent. From _NEW it is new.
 _POSITION_UNIT = 0.012  # of the distance from the target's centre
 _AIM_UNIT, _ROLL_UNIT = 0.025, 0.25  # radians
 _NEW = 2.5

@@ -76,7 +76,7 @@ class RriHead(nn.Module):
 class ValueHead(nn.Module):
     """Q_H = rri + delta_H, with delta_H = discount (1 - rri) f and f in [0, 1].
 
-    delta is exactly 0 at horizon 1 and where no further move gains anything, and is never centred over the table.
+    delta is exactly 0 at horizon 1 and where no further move gains, and is never centred over the table.
     """
 
     def __init__(self, config: Config) -> None:

@@ -69,7 +69,7 @@ def _direction_logit(anchors: Anchors, eye: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _framed(position: Tensor, response: Response, columns: Tensor, frustum: Tensor) -> Tensor:
-    """A soft step in each anchor's distance inside the nearest of the six planes. `columns` is (B, 3, 4, N)."""
+    """A soft step in each anchor's distance inside the nearest plane. `columns` is (B, 3, 4, N) poses."""
     normals = frustum[:, None, :, :3] @ columns[:, :, :3]
     limits = frustum[:, None, :, 3:] - (normals * columns[:, :, 3:]).sum(1, keepdim=True)
     margins = torch.baddbmm(limits.flatten(2), position, normals.flatten(2)).unflatten(2, (6, -1))

@@ -17,7 +17,6 @@ from nextview_models.simulation.viewpoints import Family, draw_poses
 
 SAMPLES = 1024
 _OUTSIDE_WITHIN = 0.02
-_RAY_SPACING = 0.016  # in diagonals
 _WHOLE_IMAGE = 40_000  # pixels. A larger image is cropped to the target before its rays are made
 
 
@@ -48,16 +47,18 @@ def view_distances(
     samples: np.ndarray,
     box: np.ndarray,
     blindness: Blindness = SEES_ALL,
+    ray_spacing: float = 0.0,
 ) -> np.ndarray:
     """(P, S) distance from each sample to each view's nearest reading of the target, capped at the diagonal.
 
-    `box` is (2, 3), the target's bounds: only the rays that meet it are traced.
+    `box` is (2, 3), the target's bounds: only the rays that meet it are traced. With a `ray_spacing`, in
+    diagonals, a sample that the view does not see may be given up to about that much too far.
     """
     diagonal, sensor, columns = np.linalg.norm(box[1] - box[0]), camera.resampled(1), samples.T.copy()
     distances = np.full((len(world_from_cameras), len(samples)), diagonal, np.float32)
     for row, pose in zip(distances, world_from_cameras.astype(np.float32), strict=True):
         eye, rotation = pose[:3, 3], pose[:3, :3]
-        directions = rotation @ _telling_rays(sensor, (samples - eye) @ rotation, _RAY_SPACING * diagonal)
+        directions = rotation @ _telling_rays(sensor, (samples - eye) @ rotation, ray_spacing * diagonal)
         directions = directions[:, _meets_box(directions, (box - eye).astype(np.float32))].T
         if len(directions):
             hits = tracer.trace(eye, directions)

@@ -1,4 +1,4 @@
-"""The camera that goes with a set-up, and the poses that it can take. Lengths are in the target's diagonals."""
+"""The camera that goes with a set-up, and the poses that it can take. Lengths are in diagonals."""
 
 from dataclasses import dataclass, replace
 

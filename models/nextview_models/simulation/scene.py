@@ -17,6 +17,7 @@ from nextview_models.simulation.shapes.solids import bounds, grounded
 from nextview_models.simulation.tracing import Tracer
 from nextview_models.simulation.viewpoints import TRAINING_MIX, Family
 
+QUICK_RAY_SPACING = 0.016  # exact distances from a large image take ten times as long
 _FEWEST_SAMPLES = 200
 _DARK_SHARE = 0.15  # of training scenes
 _USEFUL_POSES = 0.15  # the least share of a scene's poses that show the target
@@ -96,14 +97,15 @@ def random_scene(
     mix: Mapping[Family, float] = TRAINING_MIX,
     setup: Setup = Setup.OPEN,
     dark: bool = False,
+    ray_spacing: float = 0.0,
 ) -> Scene:
     """A scene around `shape` ((T, 3, 3) triangles with +Z up, in any unit), or around a procedural one.
 
-    With `dark`, part of the target returns no depth.
+    With `dark`, part of the target returns no depth. `ray_spacing` is as in `oracle.view_distances`.
     """
     for _ in range(20):
         target = random_shape(rng) if shape is None else grounded(shape)
-        if scene := _attempt(rng, target, poses, mix, setup, dark):
+        if scene := _attempt(rng, target, poses, mix, setup, dark, ray_spacing):
             return scene
     raise InvalidInput("the mesh has too little surface that a camera could see")
 
@@ -112,7 +114,9 @@ def training_scene(rng: np.random.Generator, shape: np.ndarray | None = None) ->
     """In a set-up drawn from TRAINING_SETUPS, or in the open if that one does not suit the shape."""
     setup = list(TRAINING_SETUPS)[rng.choice(len(TRAINING_SETUPS), p=list(TRAINING_SETUPS.values()))]
     try:
-        return random_scene(rng, shape, setup=setup, dark=rng.random() < _DARK_SHARE)
+        return random_scene(
+            rng, shape, setup=setup, dark=rng.random() < _DARK_SHARE, ray_spacing=QUICK_RAY_SPACING
+        )
     except InvalidInput:
         return random_scene(rng, shape)
 
@@ -124,6 +128,7 @@ def _attempt(
     mix: Mapping[Family, float],
     setup: Setup,
     dark: bool,
+    ray_spacing: float,
 ) -> Scene | None:
     target, around = place(rng, setup, target)
     box = np.array(bounds(target))
@@ -137,12 +142,12 @@ def _attempt(
     if len(kept) < count:
         return None
     poses, blindness = poses[kept], Blindness(rig.grazing_cosine)
-    distances = lit = oracle.view_distances(tracer, rig.camera, poses, samples, box, blindness)
+    distances = lit = oracle.view_distances(tracer, rig.camera, poses, samples, box, blindness, ray_spacing)
     if shows_target(lit, setup).mean() < _USEFUL_POSES:
         return None
     if dark:
         blindness = Blindness(rig.grazing_cosine, random_dark_spots(rng, samples))
-        distances = oracle.view_distances(tracer, rig.camera, poses, samples, box, blindness)
+        distances = oracle.view_distances(tracer, rig.camera, poses, samples, box, blindness, ray_spacing)
     size = float(np.exp(rng.uniform(*np.log((10, 50) if setup is Setup.STRUCTURE else (0.03, 3)))))
     poses[:, :3, 3] *= size
     near_m, far_m = rig.camera.min_depth_m * size, rig.camera.max_depth_m * size

@@ -63,7 +63,7 @@ class Sensor:
         return depth_record(depth, believed, camera, labels, detail)
 
     def sweep(self, scene: Scene, eye: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A LiDAR's noise-free points, (n, 3) from `eye` along the world's axes, and which are the target's."""
+        """A LiDAR's true points, (n, 3) from `eye` along the world's axes, and which are the target's."""
         turn = np.linspace(0, 2 * np.pi, _LIDAR_AZIMUTHS, endpoint=False)
         azimuth, rise = (a.ravel() for a in np.meshgrid(turn, np.linspace(-1, 1, self.beams) * _LIDAR_RISE))
         rays = np.stack([np.cos(azimuth) * np.cos(rise), np.sin(azimuth) * np.cos(rise), np.sin(rise)], -1)

@@ -42,7 +42,7 @@ TRAINING_SETUPS = {
 
 
 def place(rng: Rng, setup: Setup, target: np.ndarray) -> tuple[np.ndarray, Surroundings]:
-    """The target as it is posed, still over the origin with its lowest point at z = 0, and its surroundings."""
+    """The target as it is posed, still over the origin and down to z = 0, and its surroundings."""
     if setup is Setup.HELD:
         target = grounded(target @ Rotation.random(random_state=rng).as_matrix())
     elif setup not in (Setup.OPEN, Setup.WALL) and rng.random() < (0.2 if setup is Setup.ROOM else 0.6):

@@ -79,7 +79,7 @@ def draw_indoor_poses(rng: np.random.Generator, count: int, center: np.ndarray) 
 
 
 def draw_close_poses(rng: np.random.Generator, count: int, surface: np.ndarray, reach: float) -> np.ndarray:
-    """Within a sensor's `reach` of the (S, 3) surface, each facing a part of it, as an inspecting drone is."""
+    """Within a sensor's `reach` of the (S, 3) surface, each facing a part of it, as a drone is."""
     low, high = surface.min(0), surface.max(0)
     position = rng.uniform(np.maximum(low - reach, [-np.inf, -np.inf, 0.03]), high + reach, (30 * count, 3))
     gap, nearest = cKDTree(surface).query(position)

@@ -150,7 +150,7 @@ def _true_shares(labels: Labels) -> Tensor:
 
 
 def _equal_weights(log_share: Tensor) -> Tensor:
-    """(B, K), all 1 / K. Their gradient teaches the shares of the drawn cells which errors change the ranking."""
+    """(B, K), all 1 / K. Their gradient teaches the drawn cells' shares which of them change the ranking."""
     return (log_share - log_share.detach()).softmax(1)
 
 

@@ -1,6 +1,6 @@
 """The Muon optimiser, in the weights' own precision.
 
-torch's orthogonalises in bfloat16, which on a CPU without such instructions takes longer than the rest of a step.
+torch's orthogonalises in bfloat16, which takes a CPU without such instructions longer than a whole step.
 """
 
 from collections.abc import Iterable

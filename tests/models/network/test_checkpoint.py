@@ -18,7 +18,7 @@ def test_the_packaged_checkpoint_is_small_and_all_its_heads_are_trained():
     ("header", "cause"),
     [
         (None, "not one of nextview's"),
-        ({"format_version": 2}, "has format 2"),
+        ({"format_version": 3}, "has format 3"),
         ({"format_version": 1, "config": {"width": 16}}, "does not match"),
     ],
 )

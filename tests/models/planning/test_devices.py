@@ -7,7 +7,7 @@ from torch.overrides import TorchFunctionMode
 
 from nextview_models.checkpoint import PACKAGED, load_checkpoint
 from nextview_models.errors import InvalidInput
-from nextview_models.network.table import pack_settings
+from nextview_models.network.table import pack_rows, pack_settings
 from nextview_models.planning.passes import Job, run_tiles
 from nextview_models.planning.planner import Planner
 from nextview_models.planning.states import States
@@ -35,10 +35,10 @@ def test_a_pass_makes_no_tensor_off_its_device_and_reads_no_value(scenes, ask):
     with torch.inference_mode(), Devices() as seen:
         entry = states.entry(query)
         settings = pack_settings(entry.map.lattice, query.camera, query.world_from_current, 4)
-        poses = entry.map.lattice.poses(query.world_from_candidates)
+        poses = pack_rows(entry.map, query.camera, entry.map.lattice.poses(query.world_from_candidates))
         job = Job(entry.state, settings, poses, states.plans(query, entry, settings), with_gain=True)
         result = run_tiles(network, meta, [(job, 0), (job, 32)], 32)
-    assert result.shape[:2] == (2, 32) and result.is_meta
+    assert len(result) == 2 and result.is_meta
     assert not seen.on_cpu
 
 

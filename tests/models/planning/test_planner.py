@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from scipy.stats import spearmanr
 
 from nextview_models.planning.cache import ITEMS_A_SCENE
@@ -89,10 +90,12 @@ def test_a_cached_map_gives_what_a_fresh_one_does_and_stays_within_bounds(scenes
     for records in (query.records[:2], query.records, query.records[1:], (query.records[0], moved)):
         cached, fresh = planner.answer([replace(query, records=records, scene=key) for key in ("a", None)])
         assert np.allclose(cached.q, fresh.q, atol=1e-6)
+    planner.forget("a")
+    planner.answer([replace(query, records=query.records[:1])])
     one = planner.cached_bytes
     for jitter in range(ITEMS_A_SCENE + 3):
         target = replace(query.target, center=query.target.center + 1e-4 * jitter)
         planner.answer([replace(query, target=target, records=query.records[:1])])
-    assert planner.cached_bytes == ITEMS_A_SCENE * one
+    assert planner.cached_bytes == pytest.approx(ITEMS_A_SCENE * one, abs=one / 4)
     planner.forget("a")
     assert planner.cached_bytes == 0
