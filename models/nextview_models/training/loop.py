@@ -2,8 +2,8 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Stage:
     learning_rate: float
     validate_every: int = 1000
     adam_boost: float = 1.0  # how much faster biases and thin layers learn than the matrices
+    boosts: Mapping[str, float] = field(default_factory=dict)  # the same, for the modules of these names
 
 
 def is_first_process() -> bool:
@@ -48,7 +49,7 @@ def fit(
 
     `batches(step)` gives the batches from that step on. With `shared`, torchrun's processes fit together.
     """
-    optimizers, average = _optimizers(objective), copy.deepcopy(objective).requires_grad_(False)
+    optimizers, average = _optimizers(objective, stage), copy.deepcopy(objective).requires_grad_(False)
     path = stage.folder / f"{stage.name}.state"
     step = _restore(path, objective, average, optimizers) if path.exists() else 0
     if step > stage.steps:
@@ -65,8 +66,9 @@ def fit(
         step += 1
         rate = min(step / _WARMUP_STEPS, 1, (stage.steps + 1 - step) / (_DECAY_SHARE * stage.steps))
         if nn.utils.clip_grad_norm_(objective.parameters(), 2.0).isfinite():
-            for optimizer, boost in zip(optimizers, (1, stage.adam_boost), strict=True):
-                optimizer.param_groups[0]["lr"] = rate * boost * stage.learning_rate
+            for optimizer in optimizers:
+                for group in optimizer.param_groups:
+                    group["lr"] = rate * group["boost"] * stage.learning_rate
                 optimizer.step()
         objective.zero_grad()
         with torch.no_grad():
@@ -89,15 +91,17 @@ def fit(
         log.close()
 
 
-def _optimizers(module: nn.Module) -> list[torch.optim.Optimizer]:
+def _optimizers(module: nn.Module, stage: Stage) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, where it learns much more from each state, and AdamW for the rest."""
-    trained = [p for p in module.parameters() if p.requires_grad]
-    matrices = [p for p in trained if p.ndim == 2 and min(p.shape) >= 16]
-    others = [p for p in trained if not any(p is m for m in matrices)]
-    return [
-        Muon(matrices, weight_decay=0.05),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0),
-    ]
+    matrices: list[dict[str, Any]] = []
+    others: list[dict[str, Any]] = []
+    for name, parameter in module.named_parameters():
+        boost = next((stage.boosts[part] for part in name.split(".") if part in stage.boosts), 1.0)
+        if parameter.requires_grad and parameter.ndim == 2 and min(parameter.shape) >= 16:
+            matrices.append({"params": [parameter], "boost": boost})
+        elif parameter.requires_grad:
+            others.append({"params": [parameter], "boost": boost * stage.adam_boost})
+    return [Muon(matrices, weight_decay=0.05), torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0)]
 
 
 def _write(log: SummaryWriter | None, group: str, figures: dict[str, float], step: int) -> None:

@@ -16,7 +16,7 @@ _ADAMW_RMS = 0.2  # updates are scaled to this, so that one learning rate suits 
 class Muon(torch.optim.Optimizer):
     """For matrices: each step follows the nearest orthogonal matrix to the Nesterov momentum."""
 
-    def __init__(self, matrices: Iterable[Tensor], weight_decay: float, momentum: float = 0.95) -> None:
+    def __init__(self, matrices: Iterable[dict], weight_decay: float, momentum: float = 0.95) -> None:
         super().__init__(matrices, {"lr": 1e-3, "weight_decay": weight_decay, "momentum": momentum})
 
     @torch.no_grad()

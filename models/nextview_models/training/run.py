@@ -23,6 +23,8 @@ from nextview_models.training.tables import Tables
 Progress = Callable[[str, int], Callable[[int], None]]
 
 _HEAD_LEARNING_RATE = 2e-3
+# The small layers at the end of the backbone take larger steps than its encoder.
+_BOOSTS = {"surface": 5.0, "coverage_anchors": 2.0, "error_anchors": 1.5}
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ class Run:
 
     def fit_backbone(self, workers: int) -> None:
         recipe = self._recipe
-        stage = Stage("backbone", self.folder, recipe.steps, recipe.learning_rate, adam_boost=2)
+        stage = Stage(
+            "backbone", self.folder, recipe.steps, recipe.learning_rate, adam_boost=2, boosts=_BOOSTS
+        )
         on_step = self._progress("backbone", recipe.steps)
         scenes = self._training, self._validation
         train_backbone(stage, self._network.backbone, *scenes, recipe.batch, recipe.seed, workers, on_step)
