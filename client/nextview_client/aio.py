@@ -1,17 +1,18 @@
 """The asyncio client. The blocking one runs these same coroutines."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from nextview_client.codec import expect
+from nextview_client.codec import as_path, expect
 from nextview_client.culling import CULL_TIMEOUT_S, CullOptions, CullReport, cull_views
 from nextview_client.errors import InvalidRequest
 from nextview_client.inputs import DepthFrame, PointCloud, Target, world_message
 from nextview_client.keyframes import AsyncKeyframes
-from nextview_client.scene import AsyncScene
+from nextview_client.scene import AsyncScene, LoadedScene
 from nextview_client.scoring import Scores, ScoringOptions, qh_request, read_scores, score_request
 from nextview_client.transport import Tls, Transport
 from nextview_client.v1 import nextview_pb2, planning_pb2
@@ -85,6 +86,10 @@ class AsyncClient:
         if not (expect("id", id, str).isascii() and id.isprintable()):
             raise InvalidRequest("id: this is not the id of a scene")
         return AsyncScene(self._transport, self._transport.deadline(timeout_s), planning_pb2.World(), id)
+
+    def load_scene(self, path: str | os.PathLike, *, timeout_s: float | None = None) -> AsyncScene:
+        """A new scene with all that `save` wrote to the file. It gives the same answers."""
+        return LoadedScene(self._transport, self._transport.deadline(timeout_s), as_path(path))
 
     def open_keyframes(self, *, centered: bool = False, timeout_s: float | None = None) -> AsyncKeyframes:
         """A new, empty keyframe set, to add to and cull again and again."""

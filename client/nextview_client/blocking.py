@@ -5,37 +5,29 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from nextview_client.aio import DEFAULT_ADDRESS, AsyncClient
+from nextview_client.handle import AnyHandle, Handle
 from nextview_client.keyframes import AsyncKeyframes
-from nextview_client.replay import Handle, Replayed
 from nextview_client.scene import AsyncScene
-from nextview_client.transport import BlockingTransport, Tls
+from nextview_client.transport import BlockingTransport, Tls, run_blocking
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
-    try:
-        coroutine.send(None)
-    except StopIteration as finished:
-        return finished.value
-    raise RuntimeError(f"{coroutine} awaited something other than its transport")
 
 
 def _blocking(
     method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Any, P], T]:
     def run(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return _finish(method(self._inner, *args, **kwargs))
+        return run_blocking(method(self._inner, *args, **kwargs))
 
     return functools.update_wrapper(run, method)
 
 
 def _opening(
-    method: Callable[Concatenate[Any, P], Handle], wrap: Callable[[Handle], T]
+    method: Callable[Concatenate[Any, P], AnyHandle], wrap: Callable[[AnyHandle], T]
 ) -> Callable[Concatenate[Any, P], T]:
     def run(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return wrap(_finish(method(self._inner, *args, **kwargs).__aenter__()))
+        return wrap(run_blocking(method(self._inner, *args, **kwargs).__aenter__()))
 
     return functools.update_wrapper(run, method)
 
@@ -51,7 +43,7 @@ class _Closing:
 
 
 class Scene(_Closing):
-    """Made by `open_scene` or `attach_scene`, and safe to share between threads."""
+    """Made by `open_scene`, `attach_scene` or `load_scene`, and safe to share between threads."""
 
     def __init__(self, inner: AsyncScene) -> None:
         self._inner, self.id = inner, inner.id
@@ -69,7 +61,9 @@ class Scene(_Closing):
     score_candidates = _blocking(AsyncScene.score_candidates)
     evaluate_qh = _blocking(AsyncScene.evaluate_qh)
     cull_history = _blocking(AsyncScene.cull_history)
-    close = _blocking(Replayed.close)
+    accept_loss = _blocking(AsyncScene.accept_loss)
+    save = _blocking(AsyncScene.save)
+    close = _blocking(Handle.close)
 
 
 class Keyframes(_Closing):
@@ -83,7 +77,7 @@ class Keyframes(_Closing):
     remove = _blocking(AsyncKeyframes.remove)
     unexplained = _blocking(AsyncKeyframes.unexplained)
     cull = _blocking(AsyncKeyframes.cull)
-    close = _blocking(Replayed.close)
+    close = _blocking(Handle.close)
 
 
 class _BlockingCalls(AsyncClient):
@@ -109,6 +103,7 @@ class Client(_Closing):
     server_info = _blocking(AsyncClient.server_info)
     open_scene = _opening(AsyncClient.open_scene, Scene)
     attach_scene = _opening(AsyncClient.attach_scene, Scene)
+    load_scene = _opening(AsyncClient.load_scene, Scene)
     open_keyframes = _opening(AsyncClient.open_keyframes, Keyframes)
     score_candidates = _blocking(AsyncClient.score_candidates)
     evaluate_qh = _blocking(AsyncClient.evaluate_qh)

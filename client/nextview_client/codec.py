@@ -2,6 +2,7 @@
 
 import math
 import operator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from nextview_client.errors import InvalidRequest
 
-BOOL, U8, U16, I32, I64, F32, F64 = (
-    np.dtype(code) for code in ("?", "u1", "<u2", "<i4", "<i8", "<f4", "<f8")
+BOOL, U8, U16, U64, I32, I64, F32, F64 = (
+    np.dtype(code) for code in ("?", "u1", "<u2", "<u8", "<i4", "<i8", "<f4", "<f8")
 )
 
 T = TypeVar("T")
@@ -61,6 +62,13 @@ def as_number(name: str, value: Any) -> float:
         return float(value)
     except (TypeError, ValueError):
         raise InvalidRequest(f"{name}: expected a number, got {value!r}") from None
+
+
+def as_path(value: Any) -> Path:
+    try:
+        return Path(value)
+    except TypeError:
+        raise InvalidRequest(f"path: expected the name of a file, got {type(value).__name__}") from None
 
 
 def expect(name: str, value: object, kind: type[T]) -> T:

@@ -17,7 +17,8 @@ from nextview_client.culling import (
     cull_request,
     read_report,
 )
-from nextview_client.replay import Call, Replayed, in_batches
+from nextview_client.handle import Call
+from nextview_client.replay import Replayed, in_batches
 from nextview_client.transport import Transport
 from nextview_client.v1 import culling_pb2 as pb
 from nextview_client.views import Views, feature_views

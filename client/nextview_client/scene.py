@@ -1,27 +1,30 @@
-"""A scene on the server, and this process's log of what it has put there."""
+"""A scene on the server: observing, loop closure, scoring, culling and saving."""
 
+import copy
+import os
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nextview_client.codec import F64, as_array, as_integers, expect, pack, unpack
+from nextview_client.codec import F64, as_array, as_integers, as_path, expect, pack, unpack
 from nextview_client.culling import CULL_TIMEOUT_S, CullOptions, CullReport, cull_request, read_report
+from nextview_client.handle import Call
 from nextview_client.inputs import DepthFrame, PointCloud, Target
 from nextview_client.intrinsics import Intrinsics
-from nextview_client.replay import Call, Replayed, in_batches
+from nextview_client.ledger import reading_of
+from nextview_client.scene_file import held_digests, lacking_digests, read_scene, write_scene
+from nextview_client.scene_handle import SceneHandle
 from nextview_client.scoring import Scores, ScoringOptions, qh_request, read_scores, score_request
 from nextview_client.transport import Transport
-from nextview_client.v1 import culling_pb2
 from nextview_client.v1 import planning_pb2 as pb
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_REPLAY_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,13 @@ class Observed:
     dropped: tuple[int, ...]  # redundant observations that the scene let go, to stay within its budget
 
 
-class AsyncScene(Replayed):
-    """Made by `open_scene` or `attach_scene`. Whoever knows its `id` can use the scene."""
+class AsyncScene(SceneHandle):
+    """Made by `open_scene`, `attach_scene` or `load_scene`. Whoever knows its `id` can use the scene."""
 
     def __init__(
         self, transport: Transport, opening_deadline: float, world: pb.World, attach_to: str | None = None
     ) -> None:
-        super().__init__(transport, opening_deadline, attach_to)
-        self.revision = 0  # the newest that this handle has heard of
-        self._world, self._attached, self._observes = world, attach_to is not None, False
-        self._log: dict[int, pb.Observation] = {}
-        self._logged_revision = 0
-        self._dropped_span: list[int] = []
+        super().__init__(transport, opening_deadline, world, attach_to)
         # A second process numbers its observations far from the first one's.
         self._next_id = (1 + secrets.randbits(29)) << 32 if self._attached else 0
 
@@ -90,9 +88,7 @@ class AsyncScene(Replayed):
         request = pb.ReviseSceneRequest(scene_id=self.id, removed_ids=as_integers("remove", remove).tolist())
         request.corrected.ids.extend(as_integers("ids", list(corrected)).tolist())
         request.corrected.world_from_sensors = pack(poses, F64)
-        await self._edit(
-            lambda: self._call("ReviseScene", request), self._follow, self._transport.deadline(timeout_s)
-        )
+        await self._edit(lambda: Call("ReviseScene", request), self._transport.deadline(timeout_s))
 
     async def remove(self, ids: Iterable[int], *, timeout_s: float | None = None) -> None:
         """Removes observations, as if they had never been made."""
@@ -102,7 +98,6 @@ class AsyncScene(Replayed):
         """The world-from-sensor pose of each observation that the scene holds, by id, oldest first."""
         call = Call("DescribeScene", pb.DescribeSceneRequest(scene_id=self.id))
         state = await self._read(call, self._transport.deadline(timeout_s))
-        self.revision = state.revision
         return _poses_by_id(state.contents)
 
     async def score_candidates(
@@ -138,91 +133,76 @@ class AsyncScene(Replayed):
     async def cull_history(
         self, *, timeout_s: float | None = None, **options: "Unpack[CullOptions]"
     ) -> CullReport:
-        """Removes the observations that the others explain, by the overlap of what they saw."""
+        """Removes the observations that the others explain. Those culled before keep their guarantee."""
         request = cull_request(options)
         request.scene_id = self.id
-
-        def log(reply: culling_pb2.CullReport) -> CullReport:
-            self._follow(reply.scene)
-            return read_report(reply)
-
         deadline = self._transport.deadline(timeout_s, CULL_TIMEOUT_S)
-        return await self._edit(lambda: self._call("CullHistory", request), log, deadline)
+        return read_report(await self._edit(lambda: Call("CullHistory", request), deadline))
 
-    async def _open(self, deadline: float) -> None:
-        if not self._attached:
-            return await super()._open(deadline)
-        request = pb.DescribeSceneRequest(scene_id=self.id)
-        state = await self._transport.call("DescribeScene", request, deadline, self.id)
-        self._world, self.revision = state.world, state.revision
+    async def save(self, path: str | os.PathLike, *, timeout_s: float | None = None) -> None:
+        """Writes all that the scene holds, whoever observed it, to one file for `load_scene`."""
+        file, deadline = as_path(path), self._transport.deadline(timeout_s)
+        readings: dict[int, pb.Reading] = {}
+        lacking: list[int] = []
+        # Other processes may edit meanwhile, so this asks until the latest ledger lacks nothing.
+        while True:
+            call = Call("DescribeScene", pb.DescribeSceneRequest(scene_id=self.id, digests=lacking))
+            readings.update(
+                (reading.digest, reading) for reading in (await self._read(call, deadline)).readings
+            )
+            ledger, own = self._ledger.whole()
+            readings.update(own)
+            if not (lacking := lacking_digests(ledger, readings)):
+                break
+        saved = pb.SavedScene(world=self._world, ledger=ledger)
+        saved.readings.extend(readings[digest] for digest in held_digests(ledger))
+        await self._transport.off_loop(lambda: write_scene(file, saved))
 
     async def _score(self, call: Call, timeout_s: float | None) -> Scores:
-        scores = read_scores(await self._read(call, self._transport.deadline(timeout_s)))
-        self.revision = max(self.revision, scores.revision)
-        return scores
+        return read_scores(await self._read(call, self._transport.deadline(timeout_s)))
 
     async def _observe(
-        self, reading: DepthFrame | PointCloud, id: int | None, timeout_s: float | None
+        self, frame: DepthFrame | PointCloud, id: int | None, timeout_s: float | None
     ) -> Observed:
         deadline = self._transport.deadline(timeout_s)
         request = pb.ObserveRequest(scene_id=self.id)
         observation = request.observations.add()
-        reading.write(observation)
+        frame.write(observation)
+        reading = reading_of(observation)
+        request.digest = reading.digest
         given = None if id is None else int(as_integers("id", [id])[0])
 
         def make_call() -> Call:
-            self._observes = True
-            observation.id = self._next_id if given is None else given
-            return self._call("Observe", request)
+            observation.id = self._unused_id() if given is None else given
+            return Call("Observe", request)
 
-        def log(state: pb.SceneState) -> Observed:
-            self._log.setdefault(observation.id, observation)
-            self._next_id = max(self._next_id, observation.id + 1)
-            self._follow(state)
-            return Observed(observation.id, state.revision, tuple(state.dropped_ids))
+        state = await self._edit(make_call, deadline, reading)
+        self._next_id = max(self._next_id, observation.id + 1)
+        return Observed(observation.id, state.revision, tuple(state.dropped_ids))
 
-        return await self._edit(make_call, log, deadline)
+    def _unused_id(self) -> int:
+        """An observation whose call raised may have stood, and then has the next id."""
+        while self._ledger.has_id(self._next_id):
+            self._next_id += 1
+        return self._next_id
 
-    def _call(self, method: str, request: Any) -> Call:
-        request.known_revision = self._logged_revision
-        return Call(method, request)
 
-    def _follow(self, state: pb.SceneState) -> None:
-        """Keeps the log to what the scene holds, so that the scene's budget bounds it."""
-        self.revision = self._logged_revision = state.revision
-        if state.HasField("contents"):
-            poses, self._dropped_span = _poses_by_id(state.contents), state.dropped_span[:]
-            self._log = {id: observation for id, observation in self._log.items() if id in poses}
-            for id, observation in self._log.items():
-                pose = poses[id].ravel().tolist()
-                if observation.world_from_sensor != pose:
-                    self._log[id] = _moved(observation, pose)
+class LoadedScene(AsyncScene):
+    """Made by `load_scene`. To load a scene is to restore it under a new id."""
 
-    def _is_writer(self) -> bool:
-        # A handle that only scores another's observations must not bring the scene back empty.
-        return self._observes or not (self._attached or self.revision)
+    def __init__(self, transport: Transport, opening_deadline: float, path: Path) -> None:
+        super().__init__(transport, opening_deadline, pb.World())
+        self._path = path
 
-    def _replay_calls(self) -> list[Call]:
-        batches = list(in_batches(self._log.values(), pb.Observation.ByteSize, _REPLAY_BATCH))
-        opening = pb.OpenSceneRequest(
-            scene_id=self.id, world=self._world, replay_edits=len(batches), revision=self.revision
-        )
-        opening.dropped_span.extend(self._dropped_span)
-        edits = (pb.ObserveRequest(scene_id=self.id, observations=batch) for batch in batches)
-        return [Call("OpenScene", opening), *(Call("Observe", request) for request in edits)]
-
-    def _closing_call(self) -> Call | None:
-        return None if self._attached else Call("CloseScene", pb.CloseSceneRequest(scene_id=self.id))
+    async def _open(self, deadline: float) -> None:
+        saved = await self._transport.off_loop(lambda: read_scene(self._path))
+        self._world.CopyFrom(saved.world)
+        self._ledger.adopt(saved.ledger, [copy.deepcopy(reading) for reading in saved.readings])
+        ids = [*(entry.id for entry in saved.ledger.entries), *saved.ledger.dropped_ids]
+        self._next_id = max([-1, *ids]) + 1
+        await self._restore(deadline)
 
 
 def _poses_by_id(contents: pb.ObservationPoses) -> dict[int, np.ndarray]:
     poses = unpack("contents", contents.world_from_sensors, F64, (None, 4, 4)).copy()
     return dict(zip(contents.ids, poses, strict=True))
-
-
-def _moved(observation: pb.Observation, pose: list[float]) -> pb.Observation:
-    """A copy, as a message never frees what is overwritten in it and would grow with every correction."""
-    moved = pb.Observation()
-    moved.CopyFrom(observation)
-    moved.world_from_sensor[:] = pose
-    return moved

@@ -8,10 +8,10 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 
@@ -19,10 +19,14 @@ from nextview_client import errors
 from nextview_client.codec import as_number
 from nextview_client.v1.nextview_pb2_grpc import NextViewStub
 
+T = TypeVar("T")
+
 ROUTING_HEADER = "nextview-scene"
 RETRY_PAUSE_S = 0.05
 DEFAULT_TIMEOUT_S = 30.0
 _FIRST_CONTACT_S = 10.0  # long enough for a server to start, and short enough for a mistyped address
+_PING_EVERY_MS = 1000
+_SILENCE_MS = 3000
 
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
@@ -31,8 +35,13 @@ _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # a connection of its own, as the server is fair to each
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.keepalive_time_ms", 20_000),
-    ("grpc.keepalive_timeout_ms", 20_000),
+    # A connection that goes silent, as on a Wi-Fi roam, is given up after an unanswered ping.
+    ("grpc.keepalive_time_ms", _PING_EVERY_MS),
+    ("grpc.keepalive_timeout_ms", _SILENCE_MS),  # what older releases of grpcio go by
+    ("grpc.http2.ping_timeout_ms", _SILENCE_MS),  # and newer ones
+    ("grpc.http2.max_pings_without_data", 0),  # or the pings stop during a long call
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.min_reconnect_backoff_ms", _SILENCE_MS),  # in spite of its name, the time that connecting may take
 )
 
 
@@ -68,6 +77,7 @@ class Transport:
         else:
             self._channel = self._grpc.secure_channel(address, tls.credentials(), _OPTIONS)
         self._stub, self._patience_s = NextViewStub(self._channel), _FIRST_CONTACT_S
+        self._background: set[Any] = set()
 
     def deadline(self, timeout_s: float | None, default_s: float = DEFAULT_TIMEOUT_S) -> float:
         """When a call that starts now must end, on the monotonic clock."""
@@ -104,8 +114,26 @@ class Transport:
         raise errors.InvalidRequest("the client is closed")
 
     async def close(self) -> None:
-        self.closed = True
-        await self._finish(self._channel.close())
+        try:
+            await self._join_background()
+        finally:
+            self.closed = True
+            await self._finish(self._channel.close())
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> Any:
+        """Starts brief work that its caller does not wait for. `close` does."""
+        task = asyncio.ensure_future(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
+    async def to_the_end(self, work: Coroutine[Any, Any, None]) -> None:
+        """Waits for work that goes on if its caller is cancelled."""
+        await asyncio.shield(self.in_background(work))
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        """For what would hold up an event loop, such as writing a file."""
+        return await asyncio.to_thread(work)
 
     async def pause(self) -> None:
         await asyncio.sleep(RETRY_PAUSE_S)
@@ -124,11 +152,27 @@ class Transport:
     async def _finish(self, call: Any) -> Any:
         return await call
 
+    async def _join_background(self) -> None:
+        if self._background:
+            await asyncio.wait(self._background)
+
 
 class BlockingTransport(Transport):
     """Over plain grpc: each coroutine blocks its thread, and never suspends."""
 
     _grpc = grpc
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> Any:
+        thread = threading.Thread(target=run_blocking, args=(work,), daemon=True)
+        thread.start()
+        self._background = {thread, *(other for other in self._background if other.is_alive())}
+        return thread
+
+    async def to_the_end(self, work: Coroutine[Any, Any, None]) -> None:
+        await work
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        return work()
 
     async def pause(self) -> None:
         time.sleep(RETRY_PAUSE_S)
@@ -141,3 +185,16 @@ class BlockingTransport(Transport):
 
     async def _finish(self, call: Any) -> Any:
         return call
+
+    async def _join_background(self) -> None:
+        for thread in self._background:
+            thread.join()
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Runs a coroutine over a BlockingTransport to its end."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        return finished.value
+    raise RuntimeError(f"{coroutine} awaited something other than its transport")

@@ -33,6 +33,7 @@ class Relay:
 
     def __init__(self, address):
         self._server, self._sockets, self.deaf = ("127.0.0.1", int(address.rpartition(":")[2])), [], False
+        self._silent = set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -45,6 +46,10 @@ class Relay:
                 end.shutdown(socket.SHUT_RDWR)
             end.close()
         self.deaf = False
+
+    def go_silent(self):
+        """The connections stay open and carry nothing, as after a Wi-Fi roam. New ones work."""
+        self._silent.update(self._sockets)
 
     def close(self):
         self._sockets.append(self._listener)
@@ -62,5 +67,5 @@ class Relay:
     def _pump(self, source, sink, replies):
         with suppress(OSError):
             while data := source.recv(1 << 16):
-                if not (replies and self.deaf):
+                if not (replies and self.deaf) and source not in self._silent:
                     sink.sendall(data)

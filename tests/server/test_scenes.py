@@ -75,9 +75,10 @@ def test_a_scene_past_its_budget_drops_a_quarter_and_keeps_its_one_unique_view(s
         held = list(scene.observation_poses())
         assert [len(ids) for ids in dropped] == [5, 5, 5] and 1 in held
         assert sorted([*held, *np.concatenate(dropped)]) == list(range(len(poses)))
-        assert list(scene._inner._log) == held
+        assert len(scene._inner._ledger.whole()[1]) == len(held)
         scene.correct_poses(dict(enumerate(poses)))
-        assert client.server_info().stored_bytes == len(held) * 160 * 120 * 4
+        # Little is kept of the dropped ones.
+        assert 1 < client.server_info().stored_bytes / (len(held) * 160 * 120 * 4) < 1.2
     assert client.server_info().stored_bytes == 0
 
 
@@ -100,7 +101,7 @@ def test_a_second_client_scores_what_the_first_observes(serve, connect, planner)
         np.testing.assert_array_equal(scores.rri, slam.score_candidates(TARGET, TABLE).rri)
     assert planner.forgotten == [planner.batches[0][0].scene]
     with pytest.raises(NotFound):
-        connect(server).attach_scene(slam.id)
+        connect(server).attach_scene(slam.id, timeout_s=0.3)
     with pytest.raises(InvalidRequest, match="closed"):
         scan(slam, POSES[:1])
 

@@ -21,26 +21,26 @@ class CloseKeyframesRequest(_message.Message):
     def __init__(self, keyframes_id: _Optional[str] = ...) -> None: ...
 
 class CullHistoryRequest(_message.Message):
-    __slots__ = ["centered", "history_ids", "ids", "keyframes_id", "known_revision", "options", "scene_id", "views", "writer"]
+    __slots__ = ["centered", "handle", "history_ids", "ids", "keyframes_id", "options", "scene_id", "views", "writer"]
     CENTERED_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
     HISTORY_IDS_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
     KEYFRAMES_ID_FIELD_NUMBER: _ClassVar[int]
-    KNOWN_REVISION_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
     VIEWS_FIELD_NUMBER: _ClassVar[int]
     WRITER_FIELD_NUMBER: _ClassVar[int]
     centered: bool
+    handle: _planning_pb2.Handle
     history_ids: _containers.RepeatedScalarFieldContainer[int]
     ids: Ids
     keyframes_id: str
-    known_revision: int
     options: CullOptions
     scene_id: str
     views: Views
     writer: _planning_pb2.Writer
-    def __init__(self, views: _Optional[_Union[Views, _Mapping]] = ..., scene_id: _Optional[str] = ..., keyframes_id: _Optional[str] = ..., options: _Optional[_Union[CullOptions, _Mapping]] = ..., centered: bool = ..., ids: _Optional[_Union[Ids, _Mapping]] = ..., history_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[_planning_pb2.Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
+    def __init__(self, views: _Optional[_Union[Views, _Mapping]] = ..., scene_id: _Optional[str] = ..., keyframes_id: _Optional[str] = ..., options: _Optional[_Union[CullOptions, _Mapping]] = ..., centered: bool = ..., ids: _Optional[_Union[Ids, _Mapping]] = ..., history_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[_planning_pb2.Writer, _Mapping]] = ..., handle: _Optional[_Union[_planning_pb2.Handle, _Mapping]] = ...) -> None: ...
 
 class CullOptions(_message.Message):
     __slots__ = ["keep", "max_per_call", "min_keyframes", "min_shared", "objective", "protect_first", "protect_last", "protected_ids", "tau", "window"]

@@ -46,6 +46,16 @@ class NextViewStub(object):
                 request_serializer=nextview_dot_v1_dot_planning__pb2.CloseSceneRequest.SerializeToString,
                 response_deserializer=nextview_dot_v1_dot_nextview__pb2.Empty.FromString,
                 )
+        self.RestoreScene = channel.unary_unary(
+                '/nextview.v1.NextView/RestoreScene',
+                request_serializer=nextview_dot_v1_dot_planning__pb2.RestoreSceneRequest.SerializeToString,
+                response_deserializer=nextview_dot_v1_dot_planning__pb2.RestoreSceneReply.FromString,
+                )
+        self.AbandonEdit = channel.unary_unary(
+                '/nextview.v1.NextView/AbandonEdit',
+                request_serializer=nextview_dot_v1_dot_planning__pb2.AbandonEditRequest.SerializeToString,
+                response_deserializer=nextview_dot_v1_dot_planning__pb2.SceneState.FromString,
+                )
         self.ScoreCandidates = channel.unary_unary(
                 '/nextview.v1.NextView/ScoreCandidates',
                 request_serializer=nextview_dot_v1_dot_planning__pb2.ScoreCandidatesRequest.SerializeToString,
@@ -124,6 +134,19 @@ class NextViewServicer(object):
     def CloseScene(self, request, context):
         """Closing what is not open succeeds.
         """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreScene(self, request, context):
+        """Only for clients that keep a scene's ledger: see Handle.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AbandonEdit(self, request, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -213,6 +236,16 @@ def add_NextViewServicer_to_server(servicer, server):
                     servicer.CloseScene,
                     request_deserializer=nextview_dot_v1_dot_planning__pb2.CloseSceneRequest.FromString,
                     response_serializer=nextview_dot_v1_dot_nextview__pb2.Empty.SerializeToString,
+            ),
+            'RestoreScene': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreScene,
+                    request_deserializer=nextview_dot_v1_dot_planning__pb2.RestoreSceneRequest.FromString,
+                    response_serializer=nextview_dot_v1_dot_planning__pb2.RestoreSceneReply.SerializeToString,
+            ),
+            'AbandonEdit': grpc.unary_unary_rpc_method_handler(
+                    servicer.AbandonEdit,
+                    request_deserializer=nextview_dot_v1_dot_planning__pb2.AbandonEditRequest.FromString,
+                    response_serializer=nextview_dot_v1_dot_planning__pb2.SceneState.SerializeToString,
             ),
             'ScoreCandidates': grpc.unary_unary_rpc_method_handler(
                     servicer.ScoreCandidates,
@@ -363,6 +396,40 @@ class NextView(object):
         return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/CloseScene',
             nextview_dot_v1_dot_planning__pb2.CloseSceneRequest.SerializeToString,
             nextview_dot_v1_dot_nextview__pb2.Empty.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def RestoreScene(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/RestoreScene',
+            nextview_dot_v1_dot_planning__pb2.RestoreSceneRequest.SerializeToString,
+            nextview_dot_v1_dot_planning__pb2.RestoreSceneReply.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def AbandonEdit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/AbandonEdit',
+            nextview_dot_v1_dot_planning__pb2.AbandonEditRequest.SerializeToString,
+            nextview_dot_v1_dot_planning__pb2.SceneState.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

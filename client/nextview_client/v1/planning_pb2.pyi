@@ -26,6 +26,14 @@ STATUS_EXHAUSTED: Status
 STATUS_SCANNING: Status
 STATUS_UNREADABLE: Status
 
+class AbandonEditRequest(_message.Message):
+    __slots__ = ["handle", "scene_id"]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    handle: Handle
+    scene_id: str
+    def __init__(self, scene_id: _Optional[str] = ..., handle: _Optional[_Union[Handle, _Mapping]] = ...) -> None: ...
+
 class Channels(_message.Message):
     __slots__ = ["novelty", "overlap", "pose", "support"]
     NOVELTY_FIELD_NUMBER: _ClassVar[int]
@@ -61,12 +69,22 @@ class DepthImage(_message.Message):
     def __init__(self, camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., float32: _Optional[bytes] = ..., uint16: _Optional[bytes] = ..., unit_m: _Optional[float] = ..., labels: _Optional[bytes] = ..., detail: _Optional[_Union[DepthImage, _Mapping]] = ...) -> None: ...
 
 class DescribeSceneRequest(_message.Message):
-    __slots__ = ["scene_id", "writer"]
+    __slots__ = ["digests", "handle", "scene_id"]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
-    WRITER_FIELD_NUMBER: _ClassVar[int]
+    digests: _containers.RepeatedScalarFieldContainer[int]
+    handle: Handle
     scene_id: str
-    writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., handle: _Optional[_Union[Handle, _Mapping]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class EditId(_message.Message):
+    __slots__ = ["number", "writer"]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    writer: int
+    def __init__(self, writer: _Optional[int] = ..., number: _Optional[int] = ...) -> None: ...
 
 class EvaluateQHRequest(_message.Message):
     __slots__ = ["candidates", "discount", "horizon"]
@@ -77,6 +95,18 @@ class EvaluateQHRequest(_message.Message):
     discount: float
     horizon: int
     def __init__(self, candidates: _Optional[_Union[ScoreCandidatesRequest, _Mapping]] = ..., horizon: _Optional[int] = ..., discount: _Optional[float] = ...) -> None: ...
+
+class Handle(_message.Message):
+    __slots__ = ["edit", "epoch", "id", "revision"]
+    EDIT_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    edit: int
+    epoch: int
+    id: int
+    revision: int
+    def __init__(self, id: _Optional[int] = ..., edit: _Optional[int] = ..., epoch: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class InlineScene(_message.Message):
     __slots__ = ["observations", "world"]
@@ -108,6 +138,54 @@ class Intrinsics(_message.Message):
     width: int
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., fx: _Optional[float] = ..., fy: _Optional[float] = ..., cx: _Optional[float] = ..., cy: _Optional[float] = ..., min_depth_m: _Optional[float] = ..., max_depth_m: _Optional[float] = ..., stride: _Optional[int] = ...) -> None: ...
 
+class Ledger(_message.Message):
+    __slots__ = ["changes_only", "dropped_ids", "dropped_span", "entries", "epoch", "remaining", "revision", "seen"]
+    CHANGES_ONLY_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SPAN_FIELD_NUMBER: _ClassVar[int]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    REMAINING_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    SEEN_FIELD_NUMBER: _ClassVar[int]
+    changes_only: bool
+    dropped_ids: _containers.RepeatedScalarFieldContainer[int]
+    dropped_span: _containers.RepeatedScalarFieldContainer[int]
+    entries: _containers.RepeatedCompositeFieldContainer[LedgerEntry]
+    epoch: int
+    remaining: bytes
+    revision: int
+    seen: _containers.RepeatedCompositeFieldContainer[EditId]
+    def __init__(self, epoch: _Optional[int] = ..., revision: _Optional[int] = ..., changes_only: bool = ..., seen: _Optional[_Iterable[_Union[EditId, _Mapping]]] = ..., entries: _Optional[_Iterable[_Union[LedgerEntry, _Mapping]]] = ..., remaining: _Optional[bytes] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class LedgerEntry(_message.Message):
+    __slots__ = ["added_by", "added_ns", "corrected_ns", "digest", "id", "remains", "state", "state_ns", "world_from_sensor"]
+    class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    ADDED_BY_FIELD_NUMBER: _ClassVar[int]
+    ADDED_NS_FIELD_NUMBER: _ClassVar[int]
+    CORRECTED_NS_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REMAINS_FIELD_NUMBER: _ClassVar[int]
+    STATE_CULLED: LedgerEntry.State
+    STATE_DROPPED: LedgerEntry.State
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    STATE_HELD: LedgerEntry.State
+    STATE_LOST: LedgerEntry.State
+    STATE_NS_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FROM_SENSOR_FIELD_NUMBER: _ClassVar[int]
+    added_by: _containers.RepeatedCompositeFieldContainer[EditId]
+    added_ns: int
+    corrected_ns: int
+    digest: int
+    id: int
+    remains: Remains
+    state: LedgerEntry.State
+    state_ns: int
+    world_from_sensor: bytes
+    def __init__(self, added_ns: _Optional[int] = ..., id: _Optional[int] = ..., digest: _Optional[int] = ..., added_by: _Optional[_Iterable[_Union[EditId, _Mapping]]] = ..., world_from_sensor: _Optional[bytes] = ..., corrected_ns: _Optional[int] = ..., state: _Optional[_Union[LedgerEntry.State, str]] = ..., state_ns: _Optional[int] = ..., remains: _Optional[_Union[Remains, _Mapping]] = ...) -> None: ...
+
 class Observation(_message.Message):
     __slots__ = ["cloud", "depth", "id", "world_from_sensor"]
     CLOUD_FIELD_NUMBER: _ClassVar[int]
@@ -129,32 +207,26 @@ class ObservationPoses(_message.Message):
     def __init__(self, ids: _Optional[_Iterable[int]] = ..., world_from_sensors: _Optional[bytes] = ...) -> None: ...
 
 class ObserveRequest(_message.Message):
-    __slots__ = ["known_revision", "observations", "scene_id", "writer"]
-    KNOWN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ["digest", "handle", "observations", "scene_id"]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
-    WRITER_FIELD_NUMBER: _ClassVar[int]
-    known_revision: int
+    digest: int
+    handle: Handle
     observations: _containers.RepeatedCompositeFieldContainer[Observation]
     scene_id: str
-    writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., handle: _Optional[_Union[Handle, _Mapping]] = ..., digest: _Optional[int] = ...) -> None: ...
 
 class OpenSceneRequest(_message.Message):
-    __slots__ = ["dropped_span", "replay_edits", "revision", "scene_id", "world", "writer"]
-    DROPPED_SPAN_FIELD_NUMBER: _ClassVar[int]
-    REPLAY_EDITS_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ["handle", "scene_id", "world"]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
     WORLD_FIELD_NUMBER: _ClassVar[int]
-    WRITER_FIELD_NUMBER: _ClassVar[int]
-    dropped_span: _containers.RepeatedScalarFieldContainer[int]
-    replay_edits: int
-    revision: int
+    handle: Handle
     scene_id: str
     world: World
-    writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., replay_edits: _Optional[int] = ..., revision: _Optional[int] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., handle: _Optional[_Union[Handle, _Mapping]] = ...) -> None: ...
 
 class PointCloud(_message.Message):
     __slots__ = ["labels", "points_m"]
@@ -164,36 +236,92 @@ class PointCloud(_message.Message):
     points_m: bytes
     def __init__(self, points_m: _Optional[bytes] = ..., labels: _Optional[bytes] = ...) -> None: ...
 
+class Reading(_message.Message):
+    __slots__ = ["digest", "observation"]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
+    digest: int
+    observation: bytes
+    def __init__(self, digest: _Optional[int] = ..., observation: _Optional[bytes] = ...) -> None: ...
+
+class Remains(_message.Message):
+    __slots__ = ["balls", "merged", "sample"]
+    BALLS_FIELD_NUMBER: _ClassVar[int]
+    MERGED_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_FIELD_NUMBER: _ClassVar[int]
+    balls: bytes
+    merged: bool
+    sample: bytes
+    def __init__(self, sample: _Optional[bytes] = ..., balls: _Optional[bytes] = ..., merged: bool = ...) -> None: ...
+
+class RestoreSceneReply(_message.Message):
+    __slots__ = ["ledger", "lost_ids", "wanted"]
+    LEDGER_FIELD_NUMBER: _ClassVar[int]
+    LOST_IDS_FIELD_NUMBER: _ClassVar[int]
+    WANTED_FIELD_NUMBER: _ClassVar[int]
+    ledger: Ledger
+    lost_ids: _containers.RepeatedScalarFieldContainer[int]
+    wanted: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, wanted: _Optional[_Iterable[int]] = ..., ledger: _Optional[_Union[Ledger, _Mapping]] = ..., lost_ids: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class RestoreSceneRequest(_message.Message):
+    __slots__ = ["accept_loss", "handle_id", "ledger", "offered", "readings", "scene_id", "world"]
+    ACCEPT_LOSS_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_ID_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_FIELD_NUMBER: _ClassVar[int]
+    OFFERED_FIELD_NUMBER: _ClassVar[int]
+    READINGS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_ID_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    accept_loss: bool
+    handle_id: int
+    ledger: Ledger
+    offered: _containers.RepeatedScalarFieldContainer[int]
+    readings: _containers.RepeatedCompositeFieldContainer[Reading]
+    scene_id: str
+    world: World
+    def __init__(self, scene_id: _Optional[str] = ..., world: _Optional[_Union[World, _Mapping]] = ..., handle_id: _Optional[int] = ..., ledger: _Optional[_Union[Ledger, _Mapping]] = ..., offered: _Optional[_Iterable[int]] = ..., readings: _Optional[_Iterable[_Union[Reading, _Mapping]]] = ..., accept_loss: bool = ...) -> None: ...
+
 class ReviseSceneRequest(_message.Message):
-    __slots__ = ["corrected", "known_revision", "removed_ids", "scene_id", "writer"]
+    __slots__ = ["corrected", "handle", "removed_ids", "scene_id"]
     CORRECTED_FIELD_NUMBER: _ClassVar[int]
-    KNOWN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
     REMOVED_IDS_FIELD_NUMBER: _ClassVar[int]
     SCENE_ID_FIELD_NUMBER: _ClassVar[int]
-    WRITER_FIELD_NUMBER: _ClassVar[int]
     corrected: ObservationPoses
-    known_revision: int
+    handle: Handle
     removed_ids: _containers.RepeatedScalarFieldContainer[int]
     scene_id: str
-    writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., corrected: _Optional[_Union[ObservationPoses, _Mapping]] = ..., removed_ids: _Optional[_Iterable[int]] = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., known_revision: _Optional[int] = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., corrected: _Optional[_Union[ObservationPoses, _Mapping]] = ..., removed_ids: _Optional[_Iterable[int]] = ..., handle: _Optional[_Union[Handle, _Mapping]] = ...) -> None: ...
+
+class SavedScene(_message.Message):
+    __slots__ = ["ledger", "readings", "world"]
+    LEDGER_FIELD_NUMBER: _ClassVar[int]
+    READINGS_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    ledger: Ledger
+    readings: _containers.RepeatedCompositeFieldContainer[Reading]
+    world: World
+    def __init__(self, world: _Optional[_Union[World, _Mapping]] = ..., ledger: _Optional[_Union[Ledger, _Mapping]] = ..., readings: _Optional[_Iterable[_Union[Reading, _Mapping]]] = ...) -> None: ...
 
 class SceneState(_message.Message):
-    __slots__ = ["contents", "dropped_ids", "dropped_span", "revision", "world"]
+    __slots__ = ["contents", "dropped_ids", "ledger", "readings", "revision", "world"]
     CONTENTS_FIELD_NUMBER: _ClassVar[int]
     DROPPED_IDS_FIELD_NUMBER: _ClassVar[int]
-    DROPPED_SPAN_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_FIELD_NUMBER: _ClassVar[int]
+    READINGS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     WORLD_FIELD_NUMBER: _ClassVar[int]
     contents: ObservationPoses
     dropped_ids: _containers.RepeatedScalarFieldContainer[int]
-    dropped_span: _containers.RepeatedScalarFieldContainer[int]
+    ledger: Ledger
+    readings: _containers.RepeatedCompositeFieldContainer[Reading]
     revision: int
     world: World
-    def __init__(self, revision: _Optional[int] = ..., world: _Optional[_Union[World, _Mapping]] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., contents: _Optional[_Union[ObservationPoses, _Mapping]] = ..., dropped_span: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, revision: _Optional[int] = ..., world: _Optional[_Union[World, _Mapping]] = ..., dropped_ids: _Optional[_Iterable[int]] = ..., contents: _Optional[_Union[ObservationPoses, _Mapping]] = ..., ledger: _Optional[_Union[Ledger, _Mapping]] = ..., readings: _Optional[_Iterable[_Union[Reading, _Mapping]]] = ...) -> None: ...
 
 class ScoreCandidatesRequest(_message.Message):
-    __slots__ = ["avoid_unseen", "camera", "check_paths", "clearance_m", "cost", "coverage_goal", "explain", "family", "inline_scene", "mask", "max_step_m", "policy", "rank_by", "scene_id", "target", "tolerance_m", "top_k", "world_from_candidates", "world_from_current", "world_from_reachable", "writer"]
+    __slots__ = ["avoid_unseen", "camera", "check_paths", "clearance_m", "cost", "coverage_goal", "explain", "family", "handle", "inline_scene", "mask", "max_step_m", "policy", "rank_by", "scene_id", "target", "tolerance_m", "top_k", "world_from_candidates", "world_from_current", "world_from_reachable"]
     AVOID_UNSEEN_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     CHECK_PATHS_FIELD_NUMBER: _ClassVar[int]
@@ -202,6 +330,7 @@ class ScoreCandidatesRequest(_message.Message):
     COVERAGE_GOAL_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     FAMILY_FIELD_NUMBER: _ClassVar[int]
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
     INLINE_SCENE_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
     MAX_STEP_M_FIELD_NUMBER: _ClassVar[int]
@@ -214,7 +343,6 @@ class ScoreCandidatesRequest(_message.Message):
     WORLD_FROM_CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     WORLD_FROM_CURRENT_FIELD_NUMBER: _ClassVar[int]
     WORLD_FROM_REACHABLE_FIELD_NUMBER: _ClassVar[int]
-    WRITER_FIELD_NUMBER: _ClassVar[int]
     avoid_unseen: bool
     camera: Intrinsics
     check_paths: bool
@@ -223,6 +351,7 @@ class ScoreCandidatesRequest(_message.Message):
     coverage_goal: float
     explain: bool
     family: bytes
+    handle: Handle
     inline_scene: InlineScene
     mask: bytes
     max_step_m: float
@@ -235,11 +364,10 @@ class ScoreCandidatesRequest(_message.Message):
     world_from_candidates: bytes
     world_from_current: _containers.RepeatedScalarFieldContainer[float]
     world_from_reachable: bytes
-    writer: Writer
-    def __init__(self, scene_id: _Optional[str] = ..., inline_scene: _Optional[_Union[InlineScene, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., world_from_candidates: _Optional[bytes] = ..., mask: _Optional[bytes] = ..., world_from_current: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., max_step_m: _Optional[float] = ..., world_from_reachable: _Optional[bytes] = ..., family: _Optional[bytes] = ..., top_k: _Optional[int] = ..., clearance_m: _Optional[float] = ..., check_paths: bool = ..., cost: _Optional[bytes] = ..., explain: bool = ..., policy: bool = ..., writer: _Optional[_Union[Writer, _Mapping]] = ..., tolerance_m: _Optional[float] = ..., coverage_goal: _Optional[float] = ..., rank_by: _Optional[_Union[RankBy, str]] = ..., avoid_unseen: bool = ...) -> None: ...
+    def __init__(self, scene_id: _Optional[str] = ..., inline_scene: _Optional[_Union[InlineScene, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., world_from_candidates: _Optional[bytes] = ..., mask: _Optional[bytes] = ..., world_from_current: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[Intrinsics, _Mapping]] = ..., max_step_m: _Optional[float] = ..., world_from_reachable: _Optional[bytes] = ..., family: _Optional[bytes] = ..., top_k: _Optional[int] = ..., clearance_m: _Optional[float] = ..., check_paths: bool = ..., cost: _Optional[bytes] = ..., explain: bool = ..., policy: bool = ..., tolerance_m: _Optional[float] = ..., coverage_goal: _Optional[float] = ..., rank_by: _Optional[_Union[RankBy, str]] = ..., avoid_unseen: bool = ..., handle: _Optional[_Union[Handle, _Mapping]] = ...) -> None: ...
 
 class Scores(_message.Message):
-    __slots__ = ["batch_size", "best", "channels", "compute_s", "coverage", "coverage_gain", "error_m", "hindrance", "missing", "out_of_reach", "policy_logit", "q", "queue_s", "reason", "revision", "rri", "rri_high", "rri_low", "status", "top_k", "unchecked", "unreadable"]
+    __slots__ = ["batch_size", "best", "channels", "compute_s", "coverage", "coverage_gain", "error_m", "hindrance", "ledger", "missing", "out_of_reach", "policy_logit", "q", "queue_s", "reason", "revision", "rri", "rri_high", "rri_low", "status", "top_k", "unchecked", "unreadable"]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     BEST_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
@@ -248,6 +376,7 @@ class Scores(_message.Message):
     COVERAGE_GAIN_FIELD_NUMBER: _ClassVar[int]
     ERROR_M_FIELD_NUMBER: _ClassVar[int]
     HINDRANCE_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_FIELD_NUMBER: _ClassVar[int]
     MISSING_FIELD_NUMBER: _ClassVar[int]
     OUT_OF_REACH_FIELD_NUMBER: _ClassVar[int]
     POLICY_LOGIT_FIELD_NUMBER: _ClassVar[int]
@@ -270,6 +399,7 @@ class Scores(_message.Message):
     coverage_gain: bytes
     error_m: float
     hindrance: bytes
+    ledger: Ledger
     missing: bytes
     out_of_reach: float
     policy_logit: bytes
@@ -284,7 +414,7 @@ class Scores(_message.Message):
     top_k: _containers.RepeatedScalarFieldContainer[int]
     unchecked: bytes
     unreadable: float
-    def __init__(self, rri: _Optional[bytes] = ..., rri_low: _Optional[bytes] = ..., rri_high: _Optional[bytes] = ..., q: _Optional[bytes] = ..., reason: _Optional[bytes] = ..., best: _Optional[int] = ..., top_k: _Optional[_Iterable[int]] = ..., error_m: _Optional[float] = ..., unchecked: _Optional[bytes] = ..., channels: _Optional[_Union[Channels, _Mapping]] = ..., missing: _Optional[bytes] = ..., policy_logit: _Optional[bytes] = ..., revision: _Optional[int] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ..., batch_size: _Optional[int] = ..., coverage: _Optional[float] = ..., coverage_gain: _Optional[bytes] = ..., out_of_reach: _Optional[float] = ..., unreadable: _Optional[float] = ..., status: _Optional[_Union[Status, str]] = ..., hindrance: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, rri: _Optional[bytes] = ..., rri_low: _Optional[bytes] = ..., rri_high: _Optional[bytes] = ..., q: _Optional[bytes] = ..., reason: _Optional[bytes] = ..., best: _Optional[int] = ..., top_k: _Optional[_Iterable[int]] = ..., error_m: _Optional[float] = ..., unchecked: _Optional[bytes] = ..., channels: _Optional[_Union[Channels, _Mapping]] = ..., missing: _Optional[bytes] = ..., policy_logit: _Optional[bytes] = ..., revision: _Optional[int] = ..., queue_s: _Optional[float] = ..., compute_s: _Optional[float] = ..., batch_size: _Optional[int] = ..., coverage: _Optional[float] = ..., coverage_gain: _Optional[bytes] = ..., out_of_reach: _Optional[float] = ..., unreadable: _Optional[float] = ..., status: _Optional[_Union[Status, str]] = ..., hindrance: _Optional[bytes] = ..., ledger: _Optional[_Union[Ledger, _Mapping]] = ...) -> None: ...
 
 class Target(_message.Message):
     __slots__ = ["center", "extents", "label", "world_from_box"]

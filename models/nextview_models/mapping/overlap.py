@@ -8,6 +8,7 @@ length come from the records themselves, so the world's origin, axes and scale d
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,36 +27,47 @@ _SHIFTS = (_RANDOM.permuted(np.tile(np.arange(_GRIDS), (7, 1)), axis=1).T[..., N
 _MULTIPLIERS = _RANDOM.integers(1 << 63, size=(_GRIDS, 7, 1)) * 2 + 1
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """All that a record's overlap with others depends on."""
+
+    world_from_sensor: np.ndarray  # (4, 4)
+    points_m: np.ndarray  # (n, 3) float32: some of what it saw, in the sensor's frame
+
+
+def sample_of(record: Record) -> Sample:
+    points = [(view.sensor_from_camera @ _sample(view)).T for view in record.views]
+    return Sample(record.world_from_sensor, np.vstack([np.zeros((0, 3)), *points]).astype(np.float32))
+
+
 @serial_blas()
-def overlap_kernel(records: Sequence[Record]) -> np.ndarray:
+def overlap_kernel(samples: Sequence[Sample]) -> np.ndarray:
     """(n, n) float64 with a unit diagonal. Records that saw no surface are alike, and unlike all others."""
-    features = np.zeros((len(records), 1 + (1 << _BUCKET_BITS)))
-    rays = [_rays(record, records[0].world_from_sensor) for record in records]
-    counts = [ray.shape[1] for ray in rays]
+    features = np.zeros((len(samples), 1 + (1 << _BUCKET_BITS)), np.float32)
+    counts = [len(sample.points_m) for sample in samples]
     if any(counts):
-        first = records[0].world_from_sensor
-        origins = (np.array([record.world_from_sensor[:3, 3] for record in records]) - first[:3, 3]) @ first[
-            :3, :3
-        ]
-        owners = np.repeat(np.arange(len(records)), counts)
-        features[:, 1:] = _histograms(origins.T.repeat(counts, 1), np.hstack(rays), owners, len(records))
+        first = samples[0].world_from_sensor
+        positions = np.array([sample.world_from_sensor[:3, 3] for sample in samples])
+        origins = ((positions - first[:3, 3]) @ first[:3, :3]).T.repeat(counts, 1)
+        rays = np.hstack([_rays(sample, first) for sample in samples])
+        features[:, 1:] = _histograms(origins, rays, np.arange(len(samples)).repeat(counts), len(samples))
     features[:, 0] = ~features.any(1)
-    features /= np.linalg.norm(features, axis=1, keepdims=True)
-    return features @ features.T
+    # The features are small whole numbers, so their products are exact in float32.
+    products = (features @ features.T).astype(np.float64)
+    lengths = np.sqrt(products.diagonal())
+    return products / np.outer(lengths, lengths)
 
 
-def redundant_records(records: Sequence[Record], keep: int) -> list[int]:
+def redundant_samples(samples: Sequence[Sample], keep: int) -> list[int]:
     """The indices to drop so that `keep` are left, most redundant first. The first and the newest stay."""
-    if len(records) <= keep:
+    if len(samples) <= keep:
         return []
-    return cull(Matrix(overlap_kernel(records)), CullOptions(keep=max(keep, 1))).culled.tolist()
+    return cull(Matrix(overlap_kernel(samples)), CullOptions(keep=max(keep, 1))).culled.tolist()
 
 
-def _rays(record: Record, world_from_first: np.ndarray) -> np.ndarray:
-    """(3, readings): from the sensor to a sample of what it saw, along the first record's axes."""
-    first_from_sensor = world_from_first[:3, :3].T @ record.world_from_sensor[:3, :3]
-    rays = [first_from_sensor @ view.sensor_from_camera @ _sample(view) for view in record.views]
-    return np.hstack([np.zeros((3, 0)), *rays])
+def _rays(sample: Sample, world_from_first: np.ndarray) -> np.ndarray:
+    """(3, readings): from the sensor to its points, along the first sensor's axes."""
+    return world_from_first[:3, :3].T @ sample.world_from_sensor[:3, :3] @ sample.points_m.T
 
 
 def _sample(view: DepthView) -> np.ndarray:

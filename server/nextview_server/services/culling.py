@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from nextview_models.culling import Matrix, cull
 from nextview_models.culling.cancellation import IsCancelled
 from nextview_models.mapping.overlap import overlap_kernel
 from nextview_server.services.keyframes import KeyframeService
-from nextview_server.services.scenes import SceneService, state_message
+from nextview_server.services.scenes import SceneService
 from nextview_server.serving.batcher import Done
 from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.serving.metrics import Metrics
+from nextview_server.state.draft import Draft
+from nextview_server.state.forgetting import let_go
+from nextview_server.state.ledger import State
 from nextview_server.state.quota import Quota
 from nextview_server.wire.culls import data_bytes, read_options, read_views, report_message
 from nextview_server.wire.ids import read_ids
@@ -71,21 +75,28 @@ class CullingService:
 
     async def _cull_scene(self, request: pb.CullHistoryRequest, caller: str) -> Done[pb.CullReport]:
         options = read_options(request.options)
-        async with self._scenes.editing(request) as scene:
-            scene.writers.check_complete()
-            records, ids = scene.records, read_ids(list(scene.contents))
+
+        async def cull_draft(draft: Draft) -> Done[pb.CullReport]:
+            entries = draft.entries(State.HELD, State.CULLED)
+            ids = read_ids([entry.id for entry in entries])
+            history = read_ids([entry.id for entry in draft.entries(State.CULLED)])
 
             def work(cancelled: IsCancelled) -> pb.CullReport:
-                views = Matrix(overlap_kernel(records))
-                return report_message(
-                    cull(views, options, ids=ids, centered=request.centered, cancelled=cancelled)
+                views = Matrix(overlap_kernel([entry.sample for entry in entries]))
+                report = cull(
+                    views, options, ids=ids, history=history, centered=request.centered, cancelled=cancelled
                 )
+                culled = set(report.culled.tolist())
+                let_go(draft, [entry for entry in entries if entry.id in culled], State.CULLED)
+                return report_message(report)
 
-            done = await self._queue.run(work, len(records), caller)
-            if culled := done.result.culled:
-                scene.rewrite(scene.contents, culled)
-        done.result.scene.CopyFrom(state_message(scene, request))
-        return done
+            return await self._queue.run(work, len(entries), caller)
+
+        done, state = await self._scenes.edit(request, cull_draft)
+        # A copy, as the scene keeps the report for a retry.
+        reply = pb.CullReport(scene=state)
+        reply.MergeFrom(done.result)
+        return replace(done, result=reply)
 
     def _reply(self, done: Done[pb.CullReport]) -> pb.CullReport:
         reply = done.result

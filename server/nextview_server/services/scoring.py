@@ -5,7 +5,10 @@ from nextview_client.v1 import planning_pb2 as pb
 from nextview_server.mistakes import check_candidates, check_observations, check_target
 from nextview_server.services.scenes import SceneService
 from nextview_server.serving.scorer import Scorer
+from nextview_server.state.ledger import Ledger
 from nextview_server.state.scene import Scene
+from nextview_server.wire.ledgers import write_changes
+from nextview_server.wire.observations import read_observations
 from nextview_server.wire.poses import read_up
 from nextview_server.wire.queries import read_query, scores_message
 
@@ -25,7 +28,7 @@ class ScoringService:
         self, request: pb.ScoreCandidatesRequest, horizon: int, discount: float, caller: str
     ) -> pb.Scores:
         scene = await self._scene_of(request)
-        query, revision = read_query(request, scene, horizon, discount, self._max_candidates), scene.revision
+        query, ledger = read_query(request, scene, horizon, discount, self._max_candidates), scene.ledger
         if scene.checked:
             check_target(query)
             # Conventions do not change within a scene, so a look each time that it doubles is enough.
@@ -35,8 +38,8 @@ class ScoringService:
             check_candidates(query)
         done = await self._scorer.score(query, caller)
         reply = scores_message(done.result)
-        reply.revision, reply.batch_size = revision, done.batch_size
-        reply.queue_s, reply.compute_s = done.queue_s, done.compute_s
+        write_changes(reply, ledger, scene.epoch, request.handle)
+        reply.queue_s, reply.compute_s, reply.batch_size = done.queue_s, done.compute_s, done.batch_size
         return reply
 
     async def _scene_of(self, request: pb.ScoreCandidatesRequest) -> Scene:
@@ -46,6 +49,7 @@ class ScoringService:
             raise InvalidRequest("scene: give a scene_id or an inline_scene")
         inline = request.inline_scene
         scene = Scene(read_up(inline.world), not inline.world.skip_convention_checks, cache_key=None)
-        observations = await self._scenes.decode(inline.observations, scene.checked)
-        scene.append({row: held for row, (_, held) in enumerate(observations)})
+        scene.commit(
+            Ledger.of(await self._scenes.decode(read_observations, inline.observations, scene.checked))
+        )
         return scene

@@ -22,7 +22,7 @@ def make_grpc_server(settings: Settings) -> grpc.aio.Server:
             ("grpc.max_concurrent_streams", _STREAMS_A_CONNECTION),
             ("grpc.keepalive_time_ms", 60_000),
             ("grpc.keepalive_permit_without_calls", 1),
-            ("grpc.http2.min_ping_interval_without_data_ms", 5_000),  # below the client's keepalive time
+            ("grpc.http2.min_ping_interval_without_data_ms", 500),  # below the client's keepalive time
         ]
     )
 

@@ -10,9 +10,11 @@ from grpc_reflection.v1alpha import reflection
 
 from nextview_models import culling
 from nextview_models.errors import InvalidInput
+from nextview_models.planning.clearance import remnants
 from nextview_server.services.culling import CullingService
 from nextview_server.services.info import InfoService
 from nextview_server.services.keyframes import KeyframeService, KeyframeSet
+from nextview_server.services.replays import ReplayService
 from nextview_server.services.scenes import SceneService
 from nextview_server.services.scoring import ScoringService
 from nextview_server.serving.cull_queue import CullQueue
@@ -97,6 +99,7 @@ class Server:
             lambda: sum(lane.waiting for lane in self._culls.lanes)
         )
         await self._culls.lanes[0].between_batches(culling.warm_up)
+        await self._culls.lanes[0].between_batches(remnants.warm_up)
         await self._scorer.use(planner)
 
     def _add_services(self, server: grpc.aio.Server, token: str | None) -> None:
@@ -107,6 +110,7 @@ class Server:
         scenes: Store[Scene] = Store(
             "scene", slots, stored, lambda scene: self._scorer.forget(scene.cache_key)
         )
+        self.scenes = scenes
         sets: Store[KeyframeSet] = Store("keyframe set", slots, stored, lambda keyframes: None)
         self._stack.callback(asyncio.create_task(self._expire(scenes, sets)).cancel)
 
@@ -116,6 +120,7 @@ class Server:
         )
         handlers = Edge(token, in_progress, metrics, self._log).handlers(
             scene_service,
+            ReplayService(scenes, scene_service),
             keyframe_service,
             ScoringService(scene_service, self._scorer, settings.max_candidates),
             CullingService(scene_service, keyframe_service, self._culls, in_progress, metrics),

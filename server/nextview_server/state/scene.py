@@ -1,116 +1,94 @@
-"""A scene: its observations by id. An edit is planned, then committed, so a refusal changes nothing."""
+"""A scene on the server: its present ledger, and what makes each handle's edit count once or not at all."""
 
 import asyncio
-import math
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+import secrets
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from nextview_client.errors import InvalidRequest
-from nextview_models.mapping.overlap import redundant_records
 from nextview_models.mapping.records import Record
-from nextview_server.state.writers import Writers
+from nextview_server.state.ledger import EditId, Entry, Ledger
+from nextview_server.state.replay import Replay
 
-_KEPT_SHARE = 0.75
+_REMEMBERED_HANDLES = 256
 _REMEMBERED_DROPS = 1024
 
 
-@dataclass(frozen=True, eq=False)
-class Held:
-    record: Record
-    checksum: int  # as first sent: tells a retry from another observation with the same id
-    writer: int = 0
-
-
-Contents = dict[int, Held]  # by id, oldest first
+@dataclass(frozen=True)
+class LastEdit:
+    id: EditId
+    request_type: type | None = None  # None if the edit was abandoned
+    reply: Any = None  # for a retry
 
 
 @dataclass(frozen=True)
-class Budget:
-    nbytes: float
-    observations: int
-
-    def surplus(self, contents: Contents) -> list[int]:
-        """The ids to drop. A quarter goes at once, as each thinning makes the planner rebuild its maps."""
-        kept = dict(contents)
-        while len(kept) > 2 and not self.holds(len(kept), nbytes := size_of(kept.values())):
-            fitting = min(len(kept), self.observations, len(kept) * self.nbytes / max(nbytes, 1))
-            ids = list(kept)
-            for row in redundant_records(
-                [held.record for held in kept.values()], max(2, math.floor(_KEPT_SHARE * fitting))
-            ):
-                del kept[ids[row]]
-            if len(kept) == len(ids):
-                break
-        return [id for id in contents if id not in kept]
-
-    def holds(self, observations: int, nbytes: int) -> bool:
-        return observations <= self.observations and nbytes <= self.nbytes
+class _Undo:
+    edit: EditId
+    before: Ledger
 
 
 class Scene:
-    """For the event loop only. Whoever edits it holds `lock`; readers take `records`, which never changes."""
+    """For the event loop only. Whoever edits it holds `lock`. Readers take `ledger`, which never changes."""
 
     def __init__(self, up: np.ndarray, checked: bool, cache_key: Hashable | None) -> None:
         self.up, self.checked, self.cache_key = up, checked, cache_key
-        self.contents: Contents = {}
-        self.records: tuple[Record, ...] = ()
-        self.nbytes = 0
-        self.revision = 0
-        self.rewritten_at = 0  # the last revision that did more than append
+        self.epoch = 1 + secrets.randbits(63)
+        self.is_open = False  # until then it is only a place for a replay to arrive
+        self.ledger, self.replay, self.lock = Ledger(), Replay(), asyncio.Lock()
         self.cleared_records = 0  # how many there were when their conventions were last found sound
-        self.dropped_span: list[int] = []  # the lowest and highest id ever dropped
-        self.writers, self.lock = Writers(), asyncio.Lock()
-        self._dropped: dict[int, int] = {}  # the checksums of thinned observations, should one be retried
+        self._last_edits: dict[int, LastEdit] = {}  # by handle
+        self._undo: _Undo | None = None
+        self._drops: dict[int, int] = {}  # the digests of the latest dropped observations, by id
 
-    def unseen(self, observations: Iterable[tuple[int, Held]], writer: int) -> Contents:
-        """Those that are not retries."""
-        new: Contents = {}
-        for id, held in observations:
-            if known := new.get(id) or self.contents.get(id):
-                if known.checksum != held.checksum:
-                    raise InvalidRequest(f"id: the scene already holds another observation with id {id}")
-            elif writer or self._dropped.get(id) != held.checksum:
-                new[id] = Held(held.record, held.checksum, writer)
-        return new
+    @property
+    def records(self) -> tuple[Record, ...]:
+        return self.ledger.records
 
-    def revised(self, world_from_sensors: Mapping[int, np.ndarray], removed: Iterable[int]) -> Contents:
-        """An id that the scene itself has thinned out is no mistake of the caller's, and is passed over."""
-        low, high = self.dropped_span or (1, 0)
-        for name, ids in (("ids", world_from_sensors), ("remove", removed)):
-            for id in ids:
-                if id not in self.contents and not low <= id <= high:
-                    raise InvalidRequest(f"{name}: the scene holds no observation with id {id}")
-        contents = without(self.contents, removed)
-        for id, pose in world_from_sensors.items():
-            if id in contents:
-                contents[id] = replace(contents[id], record=contents[id].record.moved(pose))
-        return contents
+    @property
+    def nbytes(self) -> int:
+        return self.ledger.nbytes + self.replay.nbytes
 
-    def append(self, new: Contents) -> None:
-        self.contents.update(new)
-        self.records += tuple(held.record for held in new.values())
-        self.nbytes += size_of(new.values())
+    def last_edit(self, handle_id: int) -> LastEdit | None:
+        return self._last_edits.get(handle_id)
 
-    def note_dropped(self, ids: Iterable[int]) -> None:
-        if ids := [*self.dropped_span, *ids]:
-            self.dropped_span = [min(ids), max(ids)]
+    def commit(self, ledger: Ledger, edit: LastEdit | None = None) -> None:
+        self._undo = _Undo(edit.id, self.ledger) if edit else None
+        if edit:
+            self._remember(edit)
+        self._use(ledger)
 
-    def rewrite(self, contents: Contents, dropped: Collection[int] = ()) -> None:
-        """Replaces the contents, less the ids that were `dropped` as redundant."""
-        self.note_dropped(dropped)
-        self._dropped.update((id, contents[id].checksum) for id in dropped)
-        self._dropped = dict(list(self._dropped.items())[-_REMEMBERED_DROPS:])
-        self.contents, self.records, self.nbytes, self.cleared_records = {}, (), 0, 0
-        self.append(without(contents, dropped))
-        self.revision = self.rewritten_at = self.revision + 1
+    def reveal(self, to: EditId | None = None) -> Ledger:
+        """The ledger, to answer a call from. Any call but the latest edit itself makes that edit final."""
+        if self._undo and self._undo.edit != to:
+            self._undo = None
+        return self.ledger
 
+    def abandon(self, edit: EditId) -> None:
+        """Takes the edit back if it is not final, and keeps it from arriving late."""
+        if self._undo and self._undo.edit == edit:
+            self._use(self._undo.before)
+            self._undo = None
+        if (last := self.last_edit(edit.writer)) is None or last.id <= edit:
+            self._remember(LastEdit(edit))
 
-def without(contents: Contents, ids: Iterable[int]) -> Contents:
-    gone = set(ids)
-    return {id: held for id, held in contents.items() if id not in gone}
+    def note_drops(self, entries: Iterable[Entry]) -> None:
+        self._drops.update((entry.id, entry.digest) for entry in entries)
+        while len(self._drops) > _REMEMBERED_DROPS:
+            del self._drops[next(iter(self._drops))]
 
+    def has_dropped(self, id: int, digest: int) -> bool:
+        """For a client without a handle, whose retry may hold an observation that its first try dropped."""
+        return self._drops.get(id) == digest
 
-def size_of(observations: Iterable[Held]) -> int:
-    return sum(held.record.nbytes for held in observations)
+    def _use(self, ledger: Ledger) -> None:
+        if ledger.rewritten_at != self.ledger.rewritten_at or ledger.revision < self.ledger.revision:
+            self.cleared_records = 0
+        self.ledger = ledger
+
+    def _remember(self, edit: LastEdit) -> None:
+        self._last_edits.pop(edit.id.writer, None)
+        self._last_edits[edit.id.writer] = edit
+        if len(self._last_edits) > _REMEMBERED_HANDLES:
+            del self._last_edits[next(iter(self._last_edits))]

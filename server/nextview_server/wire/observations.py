@@ -1,7 +1,6 @@
 """Observations from the wire, thinned and reduced to records."""
 
 import functools
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,24 +13,22 @@ from nextview_client.thinning import Image, detail_of, kept_points, thin_camera,
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record, cloud_record, depth_record, depth_view
-from nextview_server.state.scene import Held
 from nextview_server.wire.poses import read_pose
 
 _NEAREST_READING_M = 1e-6
 
 
-def read_observations(messages: Sequence[pb.Observation], checked: bool) -> list[tuple[int, Held]]:
-    """With their ids. `checked` refuses readings that look like millimetres."""
-    observations = []
+def read_observations(messages: Sequence[pb.Observation], checked: bool) -> list[Record]:
+    """`checked` refuses readings that look like millimetres."""
+    records = []
     for row, message in enumerate(messages):
         try:
-            record = _read_record(message, checked)
+            records.append(_read_record(message, checked))
         except InvalidRequest as error:
             raise InvalidRequest(
                 f"observations[{row}].{error}" if len(messages) > 1 else str(error)
             ) from None
-        observations.append((message.id, Held(record, _checksum(record))))
-    return observations
+    return records
 
 
 def read_camera(message: pb.Intrinsics) -> Camera:
@@ -53,7 +50,7 @@ def _read_record(message: pb.Observation, checked: bool) -> Record:
 
 
 def _read_depth(message: pb.DepthImage, world_from_camera: np.ndarray, checked: bool) -> Record:
-    image = _read_image(message)
+    image = read_image(message)
     thinned, detail = thin_image(image), None
     depth_m = _in_metres(thinned.depth, message)
     with np.errstate(all="ignore"):
@@ -65,13 +62,13 @@ def _read_depth(message: pb.DepthImage, world_from_camera: np.ndarray, checked: 
         if checked and not message.HasField("unit_m"):
             _check_unit("depth", depth_m, "Pass depth_unit_m: 0.001 if so, and 1 if they are metres")
     sent = message.HasField("detail")
-    if window := thin_image(_read_image(message.detail)) if sent else detail_of(image):
+    if window := thin_image(read_image(message.detail)) if sent else detail_of(image):
         window_m = _in_metres(window.depth, message.detail if sent else message)
         detail = depth_view(window_m, _camera(window.camera), window.labels)
     return depth_record(depth_m, world_from_camera, _camera(thinned.camera), thinned.labels, detail)
 
 
-def _read_image(message: pb.DepthImage) -> Image:
+def read_image(message: pb.DepthImage) -> Image:
     camera = Intrinsics.read(message.camera)
     if message.HasField("uint16") and not message.HasField("unit_m"):
         raise InvalidRequest("depth: uint16 depth has no scale. Set unit_m (0.001 for millimetres)")
@@ -82,10 +79,10 @@ def _read_image(message: pb.DepthImage) -> Image:
         )
     data, dtype = (message.uint16, U16) if message.HasField("uint16") else (message.float32, F32)
     shape = camera.height, camera.width
-    return Image(unpack("depth", data, dtype, shape), camera, _read_labels(message.labels, shape))
+    return Image(unpack("depth", data, dtype, shape), camera, read_labels(message.labels, shape))
 
 
-def _read_labels(data: bytes, shape: tuple[int, ...]) -> np.ndarray | None:
+def read_labels(data: bytes, shape: tuple[int, ...]) -> np.ndarray | None:
     if not data:
         return None
     labels = unpack("labels", data, I32, shape)
@@ -101,7 +98,7 @@ def _in_metres(pixels: np.ndarray, message: pb.DepthImage) -> np.ndarray:
 
 def _read_cloud(cloud: pb.PointCloud, world_from_sensor: np.ndarray, checked: bool) -> Record:
     points_m = unpack("points_m", cloud.points_m, F32, (None, 3))
-    labels = _read_labels(cloud.labels, (len(points_m),))
+    labels = read_labels(cloud.labels, (len(points_m),))
     with np.errstate(all="ignore"):
         rows = kept_points(points_m)
         points_m = points_m[rows]
@@ -138,11 +135,3 @@ def _check_unit(name: str, readings: np.ndarray, advice: str) -> None:
 @functools.lru_cache(maxsize=64)
 def _camera(intrinsics: Intrinsics) -> Camera:
     return Camera(**vars(intrinsics))
-
-
-def _checksum(record: Record) -> int:
-    checksum = zlib.crc32(record.world_from_sensor.data)
-    for view in record.views:
-        for image in (view.depth_m, view.labels):
-            checksum = checksum if image is None else zlib.crc32(np.ascontiguousarray(image).data, checksum)
-    return checksum

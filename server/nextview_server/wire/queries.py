@@ -36,6 +36,7 @@ def read_query(
         camera=_camera(request, scene.records),
         world_from_candidates=table,
         mask=mask,
+        remnants=scene.ledger.remnants,
         horizon=horizon,
         max_step_m=_max_step_m(request),
         discount=discount,

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from nextview_models.mapping.camera import Camera
-from nextview_models.mapping.overlap import overlap_kernel, redundant_records
+from nextview_models.mapping.overlap import overlap_kernel, redundant_samples, sample_of
 from nextview_models.mapping.records import cloud_record, depth_record
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
@@ -18,8 +18,16 @@ def floor_view(tilt_deg=0.0, distance=1.0, spot=0.0):
     return depth_record(np.where(down > 0.05, pose[2, 3] / down, np.inf), pose, CAMERA)
 
 
+def kernel_of(records):
+    return overlap_kernel([sample_of(record) for record in records])
+
+
+def redundant_records(records, keep):
+    return redundant_samples([sample_of(record) for record in records], keep)
+
+
 def overlap(a, b):
-    return overlap_kernel([a, b])[0, 1]
+    return kernel_of([a, b])[0, 1]
 
 
 def test_overlap_falls_as_a_view_slides_off_the_surface():
@@ -44,8 +52,8 @@ def test_the_worlds_scale_axes_and_origin_do_not_matter(scale):
     utm[:3, :3], utm[:3, 3] = Rotation.random(random_state=1).as_matrix(), (5e5, 5.4e6, 300)
     scaled = [floor_view(tilt, scale * distance, scale * spot) for tilt, distance, spot in places]
     moved = [record.moved(utm @ record.world_from_sensor) for record in scaled]
-    expected = overlap_kernel([floor_view(*place) for place in places])
-    np.testing.assert_allclose(overlap_kernel(moved), expected, atol=0.01)
+    expected = kernel_of([floor_view(*place) for place in places])
+    np.testing.assert_allclose(kernel_of(moved), expected, atol=0.01)
 
 
 def test_a_sparse_cloud_overlaps_the_depth_image_it_came_from():

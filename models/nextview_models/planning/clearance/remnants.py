@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextview_models.mapping.records import DepthView, Record
+from nextview_models.mapping.camera import Camera
+from nextview_models.mapping.records import DepthView, Record, depth_record
 from nextview_models.planning.clearance import surfels
 from nextview_models.planning.clearance.projection import (
     PROJECTION,
@@ -78,6 +79,14 @@ def merge_remnants(groups: Sequence[Sequence[Remnant]], most_balls: int) -> list
         if sum(labels.max() + 1 for labels in cells) <= max(most_balls, len(groups)):
             return [_enclose(*pair).astype(np.float32) for pair in zip(tables, cells, strict=True)]
         cell_m *= _CELL_GROWTH
+
+
+def warm_up() -> None:
+    """Loads the kernels, so that the first scene to fill up does not wait for the compiler."""
+    record = depth_record(np.ones((2, 2), np.float32), np.eye(4), Camera(2, 2, 2.0, 2.0, 0.5, 0.5))
+    remnant = Remnant(balls_of(record), record.world_from_sensor, 0)
+    standing_balls([remnant], [record])
+    merge_remnants([[remnant]], 1)
 
 
 def _in_last_frame(group: Sequence[Remnant]) -> np.ndarray:
