@@ -20,7 +20,7 @@ from nextview_client.v1 import planning_pb2 as pb
 
 T = TypeVar("T")
 
-_REPLAY_BATCH = 16
+_REPLAY_BATCH = 4  # readings. Few, so that a short deadline or a slow link still makes headway
 
 
 @dataclass

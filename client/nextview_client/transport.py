@@ -6,6 +6,7 @@ so its coroutines run to their end without an event loop.
 
 import asyncio
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
@@ -27,6 +28,10 @@ DEFAULT_TIMEOUT_S = 30.0
 _FIRST_CONTACT_S = 10.0  # long enough for a server to start, and short enough for a mistyped address
 _PING_EVERY_MS = 1000
 _SILENCE_MS = 3000
+_PATIENT_SILENCE_MS = 30_000
+# Older releases of grpcio go by the first option, and newer ones by the second. Each has its own words.
+_SILENCE_OPTIONS = ("grpc.keepalive_timeout_ms", "grpc.http2.ping_timeout_ms")
+_UNANSWERED_PING = re.compile("(keepalive watchdog|keepalive|ping) timeout")
 
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
@@ -37,8 +42,6 @@ _OPTIONS = (
     ("grpc.max_reconnect_backoff_ms", 500),
     # A connection that goes silent, as on a Wi-Fi roam, is given up after an unanswered ping.
     ("grpc.keepalive_time_ms", _PING_EVERY_MS),
-    ("grpc.keepalive_timeout_ms", _SILENCE_MS),  # what older releases of grpcio go by
-    ("grpc.http2.ping_timeout_ms", _SILENCE_MS),  # and newer ones
     ("grpc.http2.max_pings_without_data", 0),  # or the pings stop during a long call
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.min_reconnect_backoff_ms", _SILENCE_MS),  # in spite of its name, the time that connecting may take
@@ -72,11 +75,9 @@ class Transport:
             raise errors.InvalidRequest("token: only printable ASCII can travel in a header")
         self.address, self.timeout_s, self.closed = address, timeout_s, False
         self._headers = (("authorization", f"Bearer {token.strip()}"),) if token else ()
-        if tls is None:
-            self._channel = self._grpc.insecure_channel(address, _OPTIONS)
-        else:
-            self._channel = self._grpc.secure_channel(address, tls.credentials(), _OPTIONS)
-        self._stub, self._patience_s = NextViewStub(self._channel), _FIRST_CONTACT_S
+        self._credentials = None if tls is None else tls.credentials()
+        self._channels: set[Any] = set()
+        self._stub, self._patience_s = NextViewStub(self._new_channel(_SILENCE_MS)), _FIRST_CONTACT_S
         self._background: set[Any] = set()
 
     def deadline(self, timeout_s: float | None, default_s: float = DEFAULT_TIMEOUT_S) -> float:
@@ -96,29 +97,39 @@ class Transport:
         """
         headers = (*self._headers, (ROUTING_HEADER, route)) if route else self._headers
         give_up = min(deadline, time.monotonic() + (self.timeout_s or self._patience_s))
-        while not self.closed:
-            try:
-                payload = request() if callable(request) else request
-                remaining_s = deadline - time.monotonic()
-                rpc = getattr(self._stub, method)
-                reply = await self._finish(rpc(payload, timeout=remaining_s, metadata=headers))
-                self._patience_s = DEFAULT_TIMEOUT_S
-                return reply
-            except grpc.RpcError as failure:
-                error = errors.from_status(failure.code().name, failure.details() or "")
-            if not isinstance(error, errors.Unavailable):
-                raise error
-            if time.monotonic() + 2 * RETRY_PAUSE_S > give_up:
-                raise errors.Unavailable(f"the nextview server at {self.address} is unavailable: {error}")
-            await self.pause()
-        raise errors.InvalidRequest("the client is closed")
+        stub, patient = self._stub, None
+        try:
+            while not self.closed:
+                try:
+                    payload = request() if callable(request) else request
+                    rpc = getattr(stub, method)
+                    reply = await self._finish(
+                        rpc(payload, timeout=deadline - time.monotonic(), metadata=headers)
+                    )
+                    self._patience_s = DEFAULT_TIMEOUT_S
+                    return reply
+                except grpc.RpcError as failure:
+                    error = errors.from_status(failure.code().name, failure.details() or "")
+                if not isinstance(error, errors.Unavailable):
+                    raise error
+                if time.monotonic() + 2 * RETRY_PAUSE_S > give_up:
+                    raise errors.Unavailable(f"the nextview server at {self.address} is unavailable: {error}")
+                # The link may be slow and not silent, with the pings queued behind this very call.
+                if patient is None and _UNANSWERED_PING.search(str(error)):
+                    stub = NextViewStub(patient := self._new_channel(_PATIENT_SILENCE_MS))
+                await self.pause()
+            raise errors.InvalidRequest("the client is closed")
+        finally:
+            if patient is not None:
+                await self._close_channel(patient)
 
     async def close(self) -> None:
         try:
             await self._join_background()
         finally:
             self.closed = True
-            await self._finish(self._channel.close())
+            for channel in list(self._channels):
+                await self._close_channel(channel)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> Any:
         """Starts brief work that its caller does not wait for. `close` does."""
@@ -148,6 +159,19 @@ class Transport:
             return await asyncio.wait_for(lock.acquire(), deadline - time.monotonic())
         except asyncio.TimeoutError:
             return False
+
+    def _new_channel(self, silence_ms: int) -> Any:
+        options = (*_OPTIONS, *((name, silence_ms) for name in _SILENCE_OPTIONS))
+        if self._credentials is None:
+            channel = self._grpc.insecure_channel(self.address, options)
+        else:
+            channel = self._grpc.secure_channel(self.address, self._credentials, options)
+        self._channels.add(channel)
+        return channel
+
+    async def _close_channel(self, channel: Any) -> None:
+        self._channels.discard(channel)
+        await self._finish(channel.close())
 
     async def _finish(self, call: Any) -> Any:
         return await call

@@ -5,6 +5,7 @@
 
 import asyncio
 import sys
+import tempfile
 
 import numpy as np
 
@@ -33,6 +34,10 @@ def blocking(address):
             TARGET, POSES, np.arange(16) > 0, horizon=2, top_k=2
         )
         assert np.isfinite(scores.rri[1:]).all() and list(scene.cull_history().kept) == [0]
+        with tempfile.TemporaryDirectory() as folder:
+            client.attach_scene(scene.id).save(f"{folder}/scene")
+            with client.load_scene(f"{folder}/scene") as loaded:
+                assert loaded.accept_loss() == () and list(loaded.observation_poses()) == [0]
         keyframes.add(range(30), landmarks=[range(id, id + 50) for id in range(30)])
         assert len(keyframes.cull().kept) == 10 and keyframes.unexplained(landmarks=[999]) == 1
         assert (

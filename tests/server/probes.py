@@ -33,7 +33,7 @@ class Relay:
 
     def __init__(self, address):
         self._server, self._sockets, self.deaf = ("127.0.0.1", int(address.rpartition(":")[2])), [], False
-        self._silent = set()
+        self._silent, self.bytes_a_second = set(), None
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -67,5 +67,7 @@ class Relay:
     def _pump(self, source, sink, replies):
         with suppress(OSError):
             while data := source.recv(1 << 16):
+                if self.bytes_a_second:
+                    time.sleep(len(data) / self.bytes_a_second)
                 if not (replies and self.deaf) and source not in self._silent:
                     sink.sendall(data)

@@ -104,6 +104,12 @@ def test_a_silent_connection_is_replaced_within_a_calls_deadline(relay, connect)
         assert_holds(scene, client, POSES[:2])
 
 
+def test_a_slow_link_is_not_taken_for_a_silent_one(server, relay, connect):
+    relay.bytes_a_second = 400_000
+    scores = connect(relay).score_candidates(TARGET, TABLE, observations=frames(POSES), timeout_s=60)
+    np.testing.assert_array_equal(scores.rri, fresh_scores(connect(server), POSES))
+
+
 def test_a_long_call_outlasts_the_pings_that_watch_its_connection(server, connect, planner):
     with connect(server).open_scene() as scene, ThreadPoolExecutor() as pool:
         scan(scene, POSES[:1])
@@ -168,7 +174,7 @@ def test_an_attached_planner_waits_for_the_observer_and_never_sees_half_a_scene(
         scan(slam, POSES)
         attached = connect(server).attach_scene(slam.id)
         lose(slam)
-        with pytest.raises(NotFound):
+        with pytest.raises(NotFound, match=r"was closed.* lost 40 of"):
             attached.score_candidates(TARGET, TABLE, timeout_s=0.3)
         waiting = [pool.submit(attached.score_candidates, TARGET, TABLE) for _ in range(4)]
         slam.observation_poses()
@@ -248,7 +254,7 @@ def test_an_abandoned_replay_blocks_nobody_and_goes_on_later(server, connect, lo
             return reply
 
         monkeypatch.setattr(other._inner._transport, "call", one_batch_a_call)
-        for _ in range(3):
+        for _ in range(10):
             with pytest.raises(DeadlineExceeded):
                 other.observation_poses()
             assert_holds(scene, client, POSES[:1])

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from nextview_client.errors import InvalidRequest
+from nextview_client.errors import InvalidRequest, NotFound
 from nextview_client.v1 import planning_pb2 as pb
 from nextview_server.services.scenes import SceneService
 from nextview_server.state.ledger import Ledger, State
@@ -30,6 +30,8 @@ class ReplayService:
                 raise InvalidRequest("readings: send them in calls of their own, without a ledger")
             return await self._receive(request, caller)
         offered = await asyncio.to_thread(read_ledger, request.ledger, self._most_entries)
+        if offered.held and not (request.HasField("world") or self._scenes.find(request.scene_id)):
+            raise NotFound(f"no such scene: it was closed, or {describe_missing(offered.held)}")
         scene = self._scene_of(request, caller)
         async with scene.lock:
             try:

@@ -77,7 +77,7 @@ class SceneService:
 
         async def revise(draft: Draft) -> None:
             if not _is_repeated(draft):
-                edits.revise(draft, corrected, removed)
+                await asyncio.to_thread(edits.revise, draft, corrected, removed)
 
         return (await self.edit(request, revise))[1]
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from nextview_client.errors import NextviewError, NotFound, Unavailable
@@ -76,7 +76,7 @@ def complete(ledger: Ledger, readings: Mapping[int, Reading], epoch: int, budget
     return draft.finish()
 
 
-def describe_missing(missing: list[Entry]) -> str:
+def describe_missing(missing: Sequence[Entry]) -> str:
     ids = ", ".join(str(entry.id) for entry in missing[:_LISTED_IDS]) + ", ..." * (len(missing) > _LISTED_IDS)
     return (
         f"the server has lost {len(missing):,} of the scene's observations (ids {ids}), and the process that "
