@@ -54,7 +54,7 @@ def fuzz(address, count, seed=0, first=0):
                     status, fault = "OK", _unsound(method, send(method, _damaged(request, rng)))
                 except grpc.RpcError as error:
                     status = error.code().name
-                    replaying = status == "UNAVAILABLE" and "replay" in error.details()
+                    replaying = status == "UNAVAILABLE" and "being replayed" in error.details()
                     fault = None if status in REFUSALS or replaying else f"{status}: {error.details()}"
                 outcome.replies[method, status] += 1
                 if fault:
@@ -78,8 +78,9 @@ def _unsound(method, data):
     """What is wrong with a reply that came with OK, if anything."""
     if method in ("ScoreCandidates", "EvaluateQH"):
         scores = read_scores(planning_pb2.Scores.FromString(data))
-        shares = np.stack([scores.rri, scores.rri_low, scores.rri_high, scores.q])
+        shares = np.stack([scores.rri, scores.rri_low, scores.rri_high, scores.q, scores.coverage_gain])
         sound = _are_shares(shares[:, scores.valid]) and np.isnan(shares[:, ~scores.valid]).all()
+        sound &= _are_shares([scores.coverage, scores.out_of_reach, scores.unreadable])
         sound &= not scores.valid.any() if scores.best is None else scores.valid[scores.best]
         return None if sound and 0 <= scores.error_m < np.inf else f"unsound {scores}"
     if method in ("CullHistory", "UploadAndCull"):

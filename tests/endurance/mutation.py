@@ -36,7 +36,7 @@ WORDS = (
     "é\n\0%s{}",
     "x" * 5000,
 )
-ADDRESSING = ("scene_id", "keyframes_id", "writer")  # damage to these ends at NOT_FOUND
+ADDRESSING = ("scene_id", "keyframes_id", "writer", "handle")  # damage to these ends at NOT_FOUND
 DTYPES = ("<f4", "<f8", "<i8", "<u2")
 
 
@@ -96,9 +96,9 @@ def _scalar(old, field, rng):
         case Field.CPPTYPE_STRING:
             return _array(old, rng) if field.type == Field.TYPE_BYTES else rng.choice(WORDS)
     number = rng.choice((*INTEGERS, old + 1, old - 1))
-    if field.cpp_type == Field.CPPTYPE_INT64:
-        return (number + 2**63) % 2**64 - 2**63
-    return number % 2 ** (32 if field.cpp_type == Field.CPPTYPE_UINT32 else 64)
+    values = 2 ** (32 if field.cpp_type in (Field.CPPTYPE_INT32, Field.CPPTYPE_UINT32) else 64)
+    lowest = -values // 2 if field.cpp_type in (Field.CPPTYPE_INT32, Field.CPPTYPE_INT64) else 0
+    return (number - lowest) % values + lowest
 
 
 def _array(data, rng):

@@ -2,16 +2,21 @@
 
 import asyncio
 import itertools
+import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from tests.server.tabletop import CAMERA, TABLE, TARGET, frames, view
 
 from nextview_client import DeadlineExceeded, InvalidRequest, Stop, Target
+from nextview_client.v1 import planning_pb2 as pb
 
 POSES = [view(0.0), view(2.0, 0.8), view(4.0, 0.3)]
-FRAMES = frames(POSES)
+FRAMES = [replace(frame, labels=(frame.depth > 0) & (frame.depth < 1.2)) for frame in frames(POSES)]
+SCAN = {"tolerance_m": 0.02, "coverage_goal": 0.5, "rank_by": "coverage", "avoid_unseen": True}
+LABELLED = replace(TARGET, label=1)
 MIRRORED = POSES[0] * [-1, 1, 1, 1]
 WALKS = np.random.default_rng(0).normal(size=(4, 16, 32)).cumsum(1)  # sequences of descriptors
 UNIT = WALKS[0] / np.linalg.norm(WALKS[0], axis=1, keepdims=True)
@@ -24,6 +29,7 @@ class Expected:
     """Stateless answers from the server while it is still idle."""
 
     scores: dict  # by the frames that a scene holds, in order
+    scans: dict  # the same, of the labelled target and by coverage
     culled: list  # for each of WALKS
 
     @classmethod
@@ -33,7 +39,15 @@ class Expected:
             order: await client.evaluate_qh(TARGET, TABLE, observations=[FRAMES[i] for i in order], horizon=2)
             for order in orders
         }
-        return cls(scores, [(await client.cull_history(descriptors=walk, **CULL)).culled for walk in WALKS])
+        scans = {
+            order: await client.score_candidates(
+                LABELLED, TABLE, observations=[FRAMES[i] for i in order], **SCAN
+            )
+            for order in scores
+        }
+        return cls(
+            scores, scans, [(await client.cull_history(descriptors=walk, **CULL)).culled for walk in WALKS]
+        )
 
 
 class Robot:
@@ -45,6 +59,10 @@ class Robot:
         self.mix = {
             self.score: 25,
             self.look_ahead: 2,
+            self.scan: 2,
+            self.recover_scene: 0.3,
+            self.save_and_load: 0.3,
+            self.cull_scene: 0.3,
             self.score_statelessly: 0.3,
             self.edit_scene: 2,
             self.describe: 18,
@@ -69,7 +87,7 @@ class Robot:
     async def start_over(self):
         await self.close()
         self.scene, self.keyframes = await self.client.open_scene(), await self.client.open_keyframes()
-        await self.scene.observe(FRAMES[0].depth, POSES[0], CAMERA, id=0)
+        await self.scene.observe(FRAMES[0].depth, POSES[0], CAMERA, labels=FRAMES[0].labels, id=0)
         await self.keyframes.add(0, WALKS[0, 0])
         self.held, self.alive = (0,), {0}
 
@@ -83,6 +101,35 @@ class Robot:
         scores = await self.scene.evaluate_qh(TARGET, TABLE[:16], horizon=2, **options)
         self._compare(scores.q, self.expected.scores[self.held].q[:16])
 
+    async def scan(self, **options):
+        scores = await self.scene.score_candidates(LABELLED, TABLE, **SCAN, **options)
+        expected = self.expected.scans[self.held]
+        self._compare(
+            *(np.r_[s.coverage_gain, s.coverage, s.out_of_reach, s.status] for s in (scores, expected))
+        )
+
+    async def recover_scene(self):
+        """The server loses the scene, as at a restart. Nothing is missing, so there is no loss to accept."""
+        closing = pb.CloseSceneRequest(scene_id=self.scene.id)
+        await self.client._transport.call("CloseScene", closing, self.client._transport.deadline(None))
+        assert self.rng.random() < 0.5 or await self.scene.accept_loss() == ()
+        await self.describe()
+
+    async def save_and_load(self):
+        with tempfile.TemporaryDirectory() as folder:
+            await self.scene.save(path := Path(folder, "scene"))
+            await self.scene.close()
+            self.scene = await self.client.load_scene(path)
+
+    async def cull_scene(self):
+        """A copy of the newest frame is the one to cull, and the next cull must still know of it."""
+        frame = FRAMES[self.held[-1]]
+        await self.scene.observe(frame.depth, frame.world_from_camera, CAMERA, id=50)
+        for culled in ([50], []):
+            report = await self.scene.cull_history(min_keyframes=1, protect_last=0, window=[50])
+            assert report.culled.tolist() == culled and report.worst_unexplained < TOLERANCE
+        await self.scene.remove([50])
+
     async def score_statelessly(self, **options):
         frame = self.rng.randrange(3)
         scores = await self.client.score_candidates(TARGET, TABLE, observations=[FRAMES[frame]], **options)
@@ -92,7 +139,8 @@ class Robot:
         """Observes, or closes a loop. An edit that does not return must leave no trace."""
         frame = self.rng.randrange(3)
         if frame not in self.held:
-            await self.scene.observe(FRAMES[frame].depth, POSES[frame], CAMERA, id=frame, **options)
+            depth, labels = FRAMES[frame].depth, FRAMES[frame].labels
+            await self.scene.observe(depth, POSES[frame], CAMERA, labels=labels, id=frame, **options)
             self.held += (frame,)
         else:
             gone = [frame] if len(self.held) > 1 else []
@@ -140,6 +188,9 @@ class Robot:
             [
                 (lambda: scene.score_candidates(flat, TABLE), "no volume"),
                 (lambda: scene.evaluate_qh(TARGET, TABLE, horizon=1000), "horizon"),
+                (lambda: scene.score_candidates(TARGET, TABLE, tolerance_m=0), "tolerance_m"),
+                (lambda: scene.score_candidates(TARGET, TABLE, coverage_goal=95), "coverage_goal"),
+                (lambda: scene.evaluate_qh(TARGET, TABLE, horizon=2, rank_by="coverage"), "rank_by"),
                 (lambda: scene.observe(FRAMES[0].depth, MIRRORED, CAMERA), "mirrored"),
                 (lambda: scene.correct_poses({self.held[0]: POSES[1]}, remove=[99]), "id 99"),
                 (lambda: self.client.cull_history(np.full((3, 3), np.nan)), "NaN"),

@@ -79,7 +79,10 @@ class DirectServer:
 class _AtOnce(ThreadPoolExecutor):
     def submit(self, work):
         done = Future()
-        done.set_result(work())
+        try:
+            done.set_result(work())
+        except Exception as error:
+            done.set_exception(error)
         return done
 
 
