@@ -67,10 +67,13 @@ def answered(client):
 
 
 ARC = seen([CRATE, ROOM], around(CRATE, np.linspace(0, 50, 8)))
+LEVEL_ARC = seen([CRATE, FLOOR], around(CRATE, np.linspace(0, 80, 5), distance_m=1.0))
 ORBIT = seen([CRATE, FLOOR], around(CRATE, [0, 80, 150, 260], [20, 50, 35, 60]))
 
 
-@pytest.mark.parametrize("frames", [ARC, ORBIT, ARC[:1] * 100 + ARC], ids=["arc", "orbit", "parked"])
+@pytest.mark.parametrize(
+    "frames", [ARC, LEVEL_ARC, ORBIT, ARC[:1] * 100 + ARC], ids=["arc", "level", "orbit", "parked"]
+)
 @pytest.mark.parametrize("factor", [0.1, 0.2, 0.256, 4, 5])
 def test_a_wrong_depth_unit_is_named_with_its_factor(answered, frames, factor):
     with pytest.raises(InvalidRequest, match=r"^depth: .* depth unit") as refusal:

@@ -35,7 +35,7 @@ def _flag(panel: str, text: str, *names: str, **settings: Any) -> Any:
 
 def command(
     recording: Annotated[
-        Path, typer.Argument(help="A TUM-layout folder, ARKit export, COLMAP model or ROS bag.")
+        Path, typer.Argument(help="A folder of depth images and poses, a COLMAP model or a ROS bag.")
     ],
     box: Annotated[
         tuple[float, float, float, float, float, float] | None,
@@ -72,14 +72,26 @@ def command(
     depth_unit: Annotated[
         float | None, _flag("Reading", "Metres in a unit of depth, such as 0.001.", callback=_positive)
     ] = None,
+    min_depth: Annotated[
+        float, _flag("Reading", "Drop readings nearer than this many metres, such as a gripper's.", min=0)
+    ] = 0.0,
+    max_depth: Annotated[
+        float | None,
+        _flag("Reading", "The sensor's range: farther readings are no surface.", callback=_positive),
+    ] = None,
     scale: Annotated[
         float | None,
         _flag("Reading", "Metres in a unit of the poses or the COLMAP model.", callback=_positive),
     ] = None,
-    trajectory: Annotated[Path | None, _flag("Reading", "TUM layout: the file of poses.")] = None,
+    trajectory: Annotated[
+        Path | None, _flag("Reading", "For a folder of depth images: the file of poses.")
+    ] = None,
     axes: Annotated[
-        Axes, _flag("Reading", "The camera's axes in a trajectory or a topic of its poses.")
-    ] = Axes.OPENCV,
+        Axes | None, _flag("Reading", "The camera's axes in its poses; by default the layout's.")
+    ] = None,
+    invert_poses: Annotated[
+        bool, _flag("Reading", "The poses are camera-from-world.", "--invert-poses")
+    ] = False,
     max_gap: Annotated[
         float, _flag("Reading", "Interpolate between poses up to this many seconds apart.", min=0)
     ] = 0.2,
@@ -87,6 +99,9 @@ def command(
     pose_topic: Annotated[str | None, _flag("Reading", "Bags: odometry or poses, in place of tf.")] = None,
     world_frame: Annotated[
         str | None, _flag("Reading", "Bags: the tf frame to plan in; by default the root.")
+    ] = None,
+    sensor_frame: Annotated[
+        str | None, _flag("Reading", "Bags: the sensor's tf frame, for clouds in another.")
     ] = None,
     check_conventions: Annotated[
         bool, _flag("Reading", "Refuse frames, poses or a box that look mistaken.")
@@ -105,7 +120,8 @@ def command(
     """Print and draw the best next views of a recorded scan."""
     import numpy as np
 
-    from nextview_server.recordings import agreement, flags, report
+    from nextview_client import InvalidRequest
+    from nextview_server.recordings import advice, checks, flags, report
     from nextview_server.recordings.formats import read_recording
     from nextview_server.recordings.plan import PlanOptions, plan_views
     from nextview_server.recordings.recording import ReadOptions
@@ -118,6 +134,8 @@ def command(
         raise InvalidInput("--checkpoint has no effect on a server at --address")
     if box_rotation and not box:
         raise InvalidInput("--box-rotation needs --box")
+    if max_depth is not None and not min_depth < max_depth:
+        raise InvalidInput("--min-depth must be below --max-depth")
     target = flags.parse_box(box, box_rotation) if box else None
     given_up = None if up in (None, "auto") else flags.parse_up(up or "")
 
@@ -131,18 +149,21 @@ def command(
             max_frames=max_frames,
             intrinsics=intrinsics,
             depth_unit_m=depth_unit,
+            min_depth_m=min_depth,
+            max_depth_m=max_depth or math.inf,
             scale=scale,
             trajectory=trajectory,
-            axes=axes.value,
+            axes=axes.value if axes else None,
+            invert_poses=invert_poses,
             max_gap_s=max_gap,
             depth_topic=depth_topic,
             pose_topic=pose_topic,
             world_frame=world_frame,
+            sensor_frame=sensor_frame,
         ),
     )
     say("\n  ".join([f"Read {len(scan.frames)} of {scan.total} frames ({scan.kind}).", *scan.notes]))
-    if check_conventions:
-        agreement.check_agreement(scan)
+    agreement = checks.check_frames(scan) if check_conventions else None
     if given_up is not None or (scan.up and up is None):
         world_up = np.array(scan.up) if given_up is None else given_up
     else:
@@ -154,9 +175,12 @@ def command(
 
     options = PlanOptions(candidates, top_k, clearance, check_paths, horizon, max_step, check_conventions)
     with _connect(address, token, tls_ca, checkpoint) as client:
-        plan = plan_views(client, scan, target, world_up, options)
-    if check_conventions:  # after the server's own checks, which can name the cause
-        agreement.check_target_seen(scan, target)
+        try:
+            plan = plan_views(client, scan, target, world_up, options)
+        except InvalidRequest as error:
+            raise InvalidInput(advice.in_flags(str(error), scan)) from None
+    if agreement:  # after the server's own checks, which can name the cause
+        checks.check_target_seen(scan, target, agreement)
     typer.echo(report.as_json(plan, scan) if json else report.as_text(plan))
 
     from nextview_server.recordings.picture import draw_plan

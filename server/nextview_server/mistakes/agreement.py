@@ -18,9 +18,10 @@ _BEYOND_DOUBT = 0.04
 _CONSISTENT = 0.15
 _CONFLICTING = 0.3
 
+_AMPLE_AGREEMENT = 0.45  # of all readings. With less, a shared floor can hide a mistake
 _CLEAR_GAIN = 0.1  # in a pair's score
 _FEWEST_FRAMES = 3  # either of two could be the odd one
-_MOST_PAIRS = 0.75
+_MOST_PAIRS = 0.62  # one change in the scene parts at most 9 of 15 pairs
 
 # Depth and poses can be compared where the cameras span between these multiples of their range.
 _SPANS_PER_RANGE = np.geomspace(0.08, 4, 48)
@@ -37,7 +38,7 @@ class Agreement:
     """At most one of `misreading` and `depth_factor` is set."""
 
     confirmed: bool = False  # frames from different poses overlap, and most such pairs agree
-    conflicting: bool = False  # nearly all such pairs contradict each other
+    conflicting: bool = False  # most such pairs contradict each other
     misreading: Misreading | None = None  # the frames agree once this is undone
     depth_factor: float | None = None  # or once depth is multiplied by this, or positions are divided by it
 
@@ -66,31 +67,30 @@ def measure_agreement(records: Sequence[Record], misreadings: Sequence[Misreadin
     given = sample.votes(poses, _AS_GIVEN)[0]
     shares = given.contradicted_share[given.overlap]
     confirmed = bool(np.count_nonzero(shares <= _CONSISTENT) > len(shares) / 2)
-    # Nearly every scene ends here, before the search.
-    if len(poses) < _FEWEST_FRAMES or (given.overlap.mean() > 0.5 and shares.mean() < _BEYOND_DOUBT):
+    plainly_sound = given.agreeing.mean() > _AMPLE_AGREEMENT and shares.mean() < _BEYOND_DOUBT
+    if len(poses) < _FEWEST_FRAMES or plainly_sound:
         return Agreement(confirmed)
-
-    explanations = []
-    for misreading in misreadings:
-        undone = misreading.undo(poses)
-        votes = sample.votes(undone, _AS_GIVEN)[0]
-        mended = _mended(votes, given)
-        if _explains(sample, mended & (given.contradicted_share > _CONFLICTING), votes, given) or (
-            _explains(sample, mended, votes, given) and _is_sharp(sample, undone, 1.0, votes, mended)
-        ):
-            explanations.append((votes.score.sum(), Agreement(misreading=misreading)))
-    if factor := _best_depth_factor(sample):
-        votes = sample.votes(poses, np.array([factor]))[0]
-        mended = _mended(votes, given)
-        if _explains(sample, mended, votes, given) and _is_sharp(sample, poses, factor, votes, mended):
-            explanations.append((votes.score.sum(), Agreement(depth_factor=factor)))
-    if explanations:
-        return max(explanations, key=lambda explanation: explanation[0])[1]
-
+    if explanation := _explanation(sample, given, misreadings):
+        return explanation
     conflicts = given.overlap & (given.contradicted_share > _CONFLICTING)
     return Agreement(
         confirmed, conflicts.sum() >= _MOST_PAIRS * len(shares) and _is_general(sample, conflicts)
     )
+
+
+def _explanation(sample: FrameSample, given: Votes, misreadings: Sequence[Misreading]) -> Agreement | None:
+    """The mistake whose undoing makes the frames agree best, if the evidence for it is clear."""
+    poses = sample.world_from_sensors
+    trials = [(Agreement(misreading=misreading), misreading.undo(poses), 1.0) for misreading in misreadings]
+    if best_factor := _best_depth_factor(sample):
+        trials.append((Agreement(depth_factor=best_factor), poses, best_factor))
+    scores = {}
+    for explanation, undone, factor in trials:
+        votes = sample.votes(undone, np.array([factor]))[0]
+        mended = _mended(votes, given)
+        if _explains(sample, mended, votes, given) and _is_sharp(sample, undone, factor, votes, mended):
+            scores[explanation] = votes.score.sum()
+    return max(scores, key=lambda explanation: scores[explanation], default=None)
 
 
 def _mended(undone: Votes, given: Votes) -> np.ndarray:
@@ -127,7 +127,11 @@ def _is_sharp(
     many wrong readings, so that their agreement proves nothing.
     """
     for factors in (factor * _STRETCHES, factor / _STRETCHES):
-        rise = sample.votes(poses, factors).mismatched_share.max(0) - votes.mismatched_share
+        stretched = sample.votes(poses, factors)
+        rise = np.maximum(
+            stretched.mismatched_share - votes.mismatched_share,
+            stretched.contradicted_share - votes.contradicted_share,
+        ).max(0)
         if not _is_general(sample, mended & (rise > _CLEAR_MISMATCH)):
             return False
     return True

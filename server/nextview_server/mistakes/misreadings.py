@@ -10,6 +10,8 @@ from scipy.spatial.transform import Rotation
 from nextview_client.conventions import from_camera_from_world, from_opengl, from_ros_body, from_rotation
 from nextview_client.errors import InvalidRequest
 
+WAY_OUT = "If all is as it should be, open the scene with check_conventions=False"
+
 _LEVEL_SINE = 0.35  # of the roll, 20 degrees
 _STEEP_SINE = 0.9  # of the pitch, 64 degrees: from there down, a wrist camera's roll is arbitrary
 
@@ -80,4 +82,4 @@ def cosines_to(point: np.ndarray, poses: np.ndarray) -> np.ndarray:
 
 
 def refuse(message: str) -> NoReturn:
-    raise InvalidRequest(f"{message}. If all is as it should be, open the scene with check_conventions=False")
+    raise InvalidRequest(f"{message}. {WAY_OUT}")

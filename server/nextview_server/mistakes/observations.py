@@ -60,14 +60,15 @@ def _is_camera(record: Record) -> bool:
 def _check_poses(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) -> None:
     """Refuses if undoing one mistake makes the frames show the target, and chance does not explain that."""
     center = query.target.center
-    unseen = _shows_target(poses, points, query).mean() <= 1 / 3
+    # A camera close to a large target has readings of it without facing its centre.
+    unseen = _reads_target(poses, points, query).mean() <= 1 / 3
     unnatural = is_natural(poses, query.up).mean() <= 0.5
     far = np.linalg.norm(poses[:, :3, 3] - center, axis=1).min() > _LARGEST_SIDE_M
     # Frames from one place could all meet the box by the same chance.
     varied = is_varied(poses)
     for misreading in MISREADINGS if far else MISREADINGS[:-1]:
         undone = misreading.undo(poses)
-        shown = _shows_target(undone, points, query)
+        shown = _reads_target(undone, points, query) & (cosines_to(center, undone) > 0.5)
         # An inverted camera tends to face the origin, and so may find a target there by chance.
         aimed = cosines_to(center, undone) > (0.93 if misreading is INVERTED and not varied else 0.7)
         upright = unnatural and (shown & aimed & is_upright(undone, query.up)).mean() > 0.5
@@ -78,15 +79,15 @@ def _check_poses(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) 
             refuse(f"world_from_camera: {symptom}, but the images show it if the poses {misreading.cause}")
 
 
-def _shows_target(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) -> np.ndarray:
-    """(frames,) bool: the box's centre is ahead, and readings fall in the box, clear of what it stands on."""
+def _reads_target(poses: np.ndarray, points: Sequence[np.ndarray], query: Query) -> np.ndarray:
+    """(frames,) bool: readings fall in the box, clear of what it stands on."""
     box, hits = query.target, []
     floor = -0.35 * np.abs(query.up @ box.world_from_box) @ box.extents
     for pose, seen in zip(poses, points, strict=True):
         offsets = seen.reshape(-1, 3) @ pose[:3, :3].T + (pose[:3, 3] - box.center)
         inside = (np.abs(offsets @ box.world_from_box) < box.extents / 2).all(1)
         hits.append(np.count_nonzero(inside & (offsets @ query.up > floor)))
-    return (np.array(hits) >= _FEWEST_HITS) & (cosines_to(box.center, poses) > 0.5)
+    return np.array(hits) >= _FEWEST_HITS
 
 
 def _points(record: Record) -> np.ndarray:

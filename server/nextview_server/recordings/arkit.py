@@ -1,68 +1,58 @@
 """ARKit frames as 3D Scanner App exports them: frame_N.json, depth_N.png and sometimes conf_N.png."""
 
-import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from nextview_client.conventions import from_opengl
-from nextview_client.inputs import DepthFrame
-from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
-from nextview_server.keyframe_files.names import natural_order
-from nextview_server.recordings.depth_images import read_depth, read_image
-from nextview_server.recordings.recording import ReadOptions, Recording, depth_frame
+from nextview_server.recordings.files import find_all, numbers, read_json, reading
+from nextview_server.recordings.frame_files import FrameFiles, Pinhole, recording_of_files
+from nextview_server.recordings.pose_convention import AXES, PoseConvention
+from nextview_server.recordings.recording import MILLIMETRE_M, Y_UP, ReadOptions, Recording
+from nextview_server.recordings.tracking import tracked_poses
 
-_Y_UP = (0.0, 1.0, 0.0)
-
-
-def is_arkit(path: Path) -> bool:
-    return any(path.glob("frame_*.json"))
+FRAMES = "frame_*.json"
 
 
 def read_arkit(folder: Path, options: ReadOptions) -> Recording:
-    paths = sorted(folder.glob("frame_*.json"), key=lambda path: natural_order(path.name))
-    with_depth = [_image(path, "depth").is_file() for path in paths]
-    if not any(with_depth):
+    depths, confidences = (_by_number(folder, pattern) for pattern in ("depth_*.png", "conf_*.png"))
+    described = _by_number(folder, FRAMES)
+    frames = [(number, path) for number, path in described.items() if number in depths]
+    if not frames:
         raise InvalidInput(f"{folder}: poses but no depth_*.png. Export all data, from a device with LiDAR")
-    frames = [_frame(paths[row], options) for row in options.choose(with_depth)]
-    notes = [] if all(with_depth) else [f"{with_depth.count(False)} frames have no depth image"]
-    return Recording("ARKit export", frames, len(paths), frames[-1].camera, _Y_UP, notes)
+    tracked, notes = tracked_poses(np.array([_matrix(path) for _, path in frames]))
+    # Frames keep their place in the export, which --frames counts by.
+    matrices = np.full((len(described), 4, 4), np.nan)
+    matrices[[number in depths for number in described]] = tracked
+    if len(frames) < len(described):
+        notes.append(f"{len(described) - len(frames)} frames have no depth image")
+
+    def files_of(row: int) -> FrameFiles:
+        number, path = list(described.items())[row]
+        pinhole = Pinhole(*options.intrinsics) if options.intrinsics else _pinhole(path)
+        # Confidence 0 is mostly pixels that float between surfaces.
+        return FrameFiles(
+            depths[number], options.depth_unit_m or MILLIMETRE_M, pinhole, confidences.get(number)
+        )
+
+    convention = PoseConvention(AXES["opengl"], scale=options.scale or 1.0)
+    recording = recording_of_files("ARKit export", files_of, matrices, convention, options, Y_UP, notes)
+    return replace(recording, convention=None)
 
 
-def _image(frame: Path, prefix: str) -> Path:
-    return frame.with_name(frame.stem.replace("frame", prefix, 1) + ".png")
+def _by_number(folder: Path, pattern: str) -> dict[str, Path]:
+    return {path.stem.partition("_")[2]: path for path in find_all(folder, pattern)}
 
 
-def _frame(path: Path, options: ReadOptions) -> DepthFrame:
-    depth = read_depth(_image(path, "depth"), str(_image(path, "depth")))
-    if (confidence := _image(path, "conf")).is_file():
-        levels = read_image(confidence, str(confidence))
-        if levels.shape != depth.shape:
-            raise InvalidInput(f"{confidence}: shape {levels.shape} is not its depth image's {depth.shape}")
-        depth = np.where(levels > 0, depth, 0)  # level 0 is mostly pixels that float between surfaces
-    try:
-        fields = json.loads(path.read_bytes())
-        pose = from_opengl(_matrix(fields, "cameraPoseARFrame", 4))
-        pinhole = options.intrinsics or _pinhole(fields, depth.shape[1])
-        camera = Intrinsics(depth.shape[1], len(depth), *pinhole)
-    except ValueError as error:
-        raise InvalidInput(f"{path}: not the JSON of an ARKit frame: {error}") from None
-    return depth_frame(depth, options.depth_unit_m or 0.001, options.scaled(pose), camera)
+def _matrix(path: Path) -> np.ndarray:
+    with reading(path):
+        return numbers(read_json(path), "cameraPoseARFrame", 4, 4)
 
 
-def _pinhole(fields: dict, depth_width: int) -> tuple[float, float, float, float]:
+def _pinhole(path: Path) -> Pinhole:
     """The file's intrinsics are the colour image's, whose width its projection gives: P00 = 2 fx / width."""
-    (fx, _, cx), (_, fy, cy), _ = _matrix(fields, "intrinsics", 3)
-    shrink = depth_width * _matrix(fields, "projectionMatrix", 4)[0, 0] / (2 * fx)
-    return fx * shrink, fy * shrink, (cx + 0.5) * shrink - 0.5, (cy + 0.5) * shrink - 0.5
-
-
-def _matrix(fields: dict, key: str, side: int) -> np.ndarray:
-    try:
-        matrix = np.array(fields[key], np.float64).reshape(side, side)
-        if np.isfinite(matrix).all():
-            return matrix
-    except (KeyError, TypeError, ValueError):
-        pass
-    raise ValueError(f"expected {key!r} with {side * side} numbers, row by row")
+    with reading(path):
+        fields = read_json(path)
+        k = numbers(fields, "intrinsics", 3, 3)
+        return Pinhole.of_matrix(k, 2 * k[0, 0] / numbers(fields, "projectionMatrix", 4, 4)[0, 0])

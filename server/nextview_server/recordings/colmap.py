@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from nextview_client.inputs import PointCloud
 from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
 from nextview_server.keyframe_files.colmap import ColmapCamera, read_colmap
+from nextview_server.recordings.pose_convention import AXES, PoseConvention
 from nextview_server.recordings.recording import ReadOptions, Recording
 
 
@@ -18,12 +18,12 @@ def read_colmap_recording(path: Path, options: ReadOptions) -> Recording:
     seen = list(model.seen_by_image().items())
     if not len(model.points.ids):
         raise InvalidInput(f"{path}: the model has no points")
-    frames = []
+    frames, convention = [], PoseConvention(AXES["opencv"], scale=options.scale or 1.0)
     for row in options.choose([len(rows) > 0 for _, rows in seen]):
         image = model.images[seen[row][0]]
-        pose = options.scaled(image.world_from_camera)
-        points = model.points.positions[seen[row][1]] * (options.scale or 1.0)
-        frames.append(PointCloud((points - pose[:3, 3]) @ pose[:3, :3], pose))
+        pose = convention.world_from_cameras(image.world_from_camera)
+        points = model.points.positions[seen[row][1]] * convention.scale
+        frames.append(options.cloud((points - pose[:3, 3]) @ pose[:3, :3], pose))
     if image.camera_id not in model.cameras:
         raise InvalidInput(
             f"{path}: image {image.name} names camera {image.camera_id}, which the model lacks"
@@ -31,7 +31,8 @@ def read_colmap_recording(path: Path, options: ReadOptions) -> Recording:
     notes = (
         [] if options.scale else ["the model has no scale: its unit of length stands for a metre (--scale)"]
     )
-    return Recording("COLMAP model", frames, len(seen), _pinhole(model.cameras[image.camera_id]), None, notes)
+    camera = options.in_range(_pinhole(model.cameras[image.camera_id]))
+    return Recording("COLMAP model", lambda: frames, len(seen), camera, None, notes)
 
 
 def _pinhole(camera: ColmapCamera) -> Intrinsics:

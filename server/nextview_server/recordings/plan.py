@@ -47,9 +47,11 @@ def plan_views(
     if clearance_m is None:
         clearance_m = _CLEARANCE * float(np.linalg.norm(np.asarray(target.extents)))
     with client.open_scene(up=up, check_conventions=options.check_conventions) as scene:
-        for frame in recording.frames:
+        for frame in recording.load():
             if isinstance(frame, DepthFrame):
-                scene.observe(frame.depth, frame.world_from_camera, frame.camera)
+                scene.observe(
+                    frame.depth, frame.world_from_camera, frame.camera, depth_unit_m=frame.depth_unit_m
+                )
             else:
                 scene.observe_points(frame.points_m, frame.world_from_sensor)
         ask = partial(scene.evaluate_qh, target, camera=recording.camera, clearance_m=clearance_m)

@@ -1,22 +1,25 @@
 """What every reader is told, and what it gives."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from nextview_client import conventions
 from nextview_client.inputs import DepthFrame, PointCloud
 from nextview_client.intrinsics import Intrinsics
-from nextview_client.thinning import thin_depth
+from nextview_client.thinning import thin_cloud, thin_depth
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
+from nextview_server.recordings.pose_convention import AXES, PoseConvention
 
 Z_UP = (0.0, 0.0, 1.0)
+Y_UP = (0.0, 1.0, 0.0)
+MILLIMETRE_M = 0.001
 
-_TO_OPENCV = {"opengl": conventions.from_opengl, "ros": conventions.from_ros_body}
+Frame = DepthFrame | PointCloud
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,17 @@ class ReadOptions:
     max_frames: int = 100
     intrinsics: tuple[float, float, float, float] | None = None  # fx, fy, cx, cy
     depth_unit_m: float | None = None
+    min_depth_m: float = 0.0
+    max_depth_m: float = math.inf
     scale: float | None = None  # metres in a unit of the poses' positions
     trajectory: Path | None = None
-    axes: str = "opencv"
+    axes: str | None = None
+    invert_poses: bool = False
     max_gap_s: float = 0.2
     depth_topic: str | None = None
     pose_topic: str | None = None
     world_frame: str | None = None
+    sensor_frame: str | None = None
 
     def choose(self, usable: Sequence[bool] | np.ndarray) -> list[int]:
         """The numbers of the frames to read: evenly spread, and ending with the last."""
@@ -44,24 +51,56 @@ class ReadOptions:
         spread = np.linspace(len(numbers) - 1, 0, min(len(numbers), self.max_frames))[::-1]
         return numbers[np.rint(spread).astype(int)].tolist()
 
-    def opencv(self, world_from_cameras: np.ndarray) -> np.ndarray:
-        """For poses whose file does not say which way a camera's axes point."""
-        return world_from_cameras if self.axes == "opencv" else _TO_OPENCV[self.axes](world_from_cameras)
+    def convention(
+        self, body_from_camera: np.ndarray = AXES["opencv"], assumed: bool = False
+    ) -> PoseConvention:
+        """The layout's own, unless flags say otherwise."""
+        return PoseConvention(
+            AXES[self.axes] if self.axes else body_from_camera,
+            self.invert_poses,
+            self.scale or 1.0,
+            assumed and not (self.axes or self.invert_poses),
+        )
 
-    def scaled(self, world_from_cameras: np.ndarray) -> np.ndarray:
-        poses = world_from_cameras.copy()
-        poses[..., :3, 3] *= self.scale or 1.0
-        return poses
+    def in_range(self, camera: Intrinsics) -> Intrinsics:
+        return replace(camera, min_depth_m=self.min_depth_m, max_depth_m=self.max_depth_m)
+
+    def depth_frame(
+        self, depth: np.ndarray, unit_m: float, world_from_camera: np.ndarray, camera: Intrinsics
+    ) -> DepthFrame:
+        """In float32 metres, with only the readings between --min-depth and --max-depth."""
+        depth_m = depth.astype(np.float32) * np.float32(unit_m)
+        if depth.dtype.kind != "f":
+            depth_m[depth == np.iinfo(depth.dtype).max] = 0  # many drivers' mark for no reading
+        depth_m[depth_m < self.min_depth_m] = 0
+        depth_m[depth_m > self.max_depth_m] = np.inf
+        # With a unit, the server does not ask whether far readings are millimetres.
+        return DepthFrame(
+            depth_m, world_from_camera, self.in_range(camera), 1.0 if self.depth_unit_m else None
+        )
+
+    def cloud(self, points_m: np.ndarray, world_from_sensor: np.ndarray) -> PointCloud:
+        ranges_m = np.linalg.norm(points_m, axis=1)
+        return PointCloud(
+            points_m[(ranges_m >= self.min_depth_m) & (ranges_m <= self.max_depth_m)], world_from_sensor
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     kind: str
-    frames: Sequence[DepthFrame | PointCloud]  # oldest first; depth is thinned, float32 and in metres
+    load: Callable[[], Iterable[Frame]]  # reads the chosen frames at full size, oldest first
     total: int  # frames in the files, read or not
     camera: Intrinsics  # for the candidates
     up: tuple[float, float, float] | None  # None where the world's axes are arbitrary
     notes: Sequence[str] = ()  # what the reader assumed or left out
+    depth_unit_m: float | None = None  # as read; None where --depth-unit has no effect
+    convention: PoseConvention | None = None  # as read; None where --axes has no effect
+
+    @cached_property
+    def frames(self) -> list[Frame]:
+        """Thinned, for checks and pictures, so that a long recording never sits in memory at full size."""
+        return [_thinned(frame) for frame in self.load()]
 
     @property
     def world_from_sensors(self) -> np.ndarray:
@@ -83,15 +122,14 @@ class Recording:
         return [points @ pose[:3, :3].T + pose[:3, 3] for points, pose in pairs]
 
 
-def depth_frame(
-    depth: np.ndarray, unit_m: float, world_from_camera: np.ndarray, camera: Intrinsics
-) -> DepthFrame:
-    """Thinned at once, so that a long recording never sits in memory at full size."""
-    depth, camera = thin_depth(depth, camera)
-    return DepthFrame(depth.astype(np.float32) * np.float32(unit_m), world_from_camera, camera)
+def _thinned(frame: Frame) -> Frame:
+    if isinstance(frame, PointCloud):
+        return PointCloud(thin_cloud(np.asarray(frame.points_m)), frame.world_from_sensor)
+    depth, camera = thin_depth(np.asarray(frame.depth), frame.camera)
+    return DepthFrame(depth, frame.world_from_camera, camera)
 
 
-def _points(frame: DepthFrame | PointCloud) -> np.ndarray:
+def _points(frame: Frame) -> np.ndarray:
     if isinstance(frame, PointCloud):
         return np.asarray(frame.points_m)
     depth = np.asarray(frame.depth)

@@ -1,15 +1,19 @@
 import json
+import re
 import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from tests.server.recordings import scan
+from tests.server.recordings import layouts, scan
 from typer.testing import CliRunner
 
+from nextview_client import conventions
 from nextview_models.errors import InvalidInput
 from nextview_server.cli import build_app
+from nextview_server.recordings.formats import read_recording
+from nextview_server.recordings.recording import ReadOptions
 
 RGBD = Path(__file__).parents[4] / "shared/data/rgbd"
 BOX = ["--box", *scan.LOW, *scan.HIGH]
@@ -76,6 +80,7 @@ def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
         ([*BOX, "--axes", "ros"], "do not show one scene"),
         ([*BOX, "--depth-unit", 0.001], "--depth-unit"),
         (["--box", 1, 2, 5, 2, 3, 6], "holds no reading"),
+        (["--min-depth", 2, "--max-depth", 1], "--min-depth"),
         (["--up", "sky"], "--up"),
         (["--picture", "missing/plan.png"], "--picture"),
         ([*BOX, "--clearance", 9], "128 within clearance"),
@@ -84,6 +89,68 @@ def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
 def test_bad_flags_are_named(run, tum, words, message):
     with pytest.raises(InvalidInput, match=message):
         run(tum, *words)
+
+
+def write_poses(folder, poses):
+    rows = [[scan.START_S + time, *scan.seven(pose)] for time, pose in zip(scan.TIMES, poses, strict=True)]
+    np.savetxt(folder / "groundtruth.txt", rows, "%.6f")
+
+
+def refusal(run, *words):
+    with pytest.raises(InvalidInput) as error:
+        run(*words)
+    assert "check" not in str(error.value).replace("Check", "") and "conventions." not in str(error.value)
+    return str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "per_metre", "words", "advice"),
+    [
+        (conventions.to_opengl, 5000, [], "--axes opengl"),
+        (conventions.to_ros_body, 5000, ["--axes", "opengl"], "--axes ros"),
+        (conventions.to_opengl, 5000, ["--frames", ":1", *BOX], "--axes opengl"),
+        (np.linalg.inv, 5000, [], "--axes opencv --invert-poses"),
+        (lambda poses: poses * ([[1, 1, 1, 1000]] * 3 + [[1] * 4]), 5000, [], "--scale 0.001"),
+        (np.array, 1000, [], "--depth-unit 0.001"),
+        (np.array, 256, [], "--depth-unit 0.00390625"),
+    ],
+)
+def test_the_flags_that_a_refusal_advises_mend_the_recording(run, tum, spoil, per_metre, words, advice):
+    write_poses(tum, spoil(scan.POSES))
+    for path, depth in zip(sorted(tum.glob("depth/*")), scan.DEPTHS, strict=True):
+        scan.save_depth(path, depth * per_metre)
+    assert refusal(run, tum, *words).endswith(f"give {advice}")
+    flags = re.match(r"--(\S+) (\S+)( --invert-poses)?", advice)
+    name = {"axes": "axes", "scale": "scale", "depth-unit": "depth_unit_m"}[flags[1]]
+    options = {name: flags[2] if name == "axes" else float(flags[2]), "invert_poses": bool(flags[3])}
+    scan.assert_is_the_scan(read_recording(tum, ReadOptions(**options)))
+
+
+def test_inverted_poses_are_planned_on_with_their_flag(run, tum):
+    expected = positions(run(tum, "--json", *BOX))[0]
+    write_poses(tum, np.linalg.inv(scan.POSES))
+    np.testing.assert_allclose(positions(run(tum, "--json", *BOX, "--invert-poses"))[0], expected, atol=0.3)
+
+
+def test_quaternions_in_another_order_are_named(run, tum):
+    np.savetxt(
+        tum / "groundtruth.txt", np.loadtxt(tum / "groundtruth.txt")[:, [0, 1, 2, 3, 7, 4, 5, 6]], "%.5f"
+    )
+    assert "x y z qw qx qy qz" in refusal(run, tum)
+
+
+def test_two_mistakes_at_once_and_poses_that_never_move_are_refused(run, tum):
+    assert "No single change" in refusal(run, tum, "--axes", "ros", "--depth-unit", 0.001)
+    write_poses(tum, scan.POSES[[0] * 5])
+    assert "poses never do" in refusal(run, tum)
+
+
+def test_a_pose_convention_that_nothing_states_or_shows_is_asked_for(run, tmp_path):
+    folder = layouts.write_pose_files(tmp_path)
+    words = [folder, "--json", *BOX, "--up", "z", "--intrinsics", *layouts.PINHOLE, "--depth-unit", 0.001]
+    assert run(*words)["frames"] == 5
+    assert "Give --axes" in refusal(run, *words, "--frames", ":1")
+    assert run(*words, "--frames", ":1", "--axes", "opencv")["frames"] == 1
 
 
 def test_an_unseen_target_is_planned_for_on_request(run, tum):

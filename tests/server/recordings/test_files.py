@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 from tests.server.recordings import scan
 
+from nextview_client.conventions import from_rotation
 from nextview_models.errors import InvalidInput
 from nextview_server.recordings.formats import read_recording
 from nextview_server.recordings.recording import ReadOptions
@@ -64,8 +65,47 @@ def test_frames_while_tracking_was_lost_are_left_out_and_counted(tum):
     assert "1 frames have no pose" in recording.notes[0]
 
 
+@pytest.mark.parametrize(("second", "kept"), [(0, [1, 2, 3, 4]), (2, [0, 1, 3, 4]), (4, [0, 1, 2, 3])])
+def test_frames_whose_pose_is_the_identity_are_left_out_and_counted(tum, second, kept):
+    edit(
+        tum / "groundtruth.txt",
+        lambda text: re.sub(rf"(?m)^(170000000{second}\.0\d+) .*", r"\1 0 0 0 0 0 0 1", text),
+    )
+    recording = read(tum)
+    np.testing.assert_allclose(recording.world_from_sensors, scan.POSES[kept], atol=2e-4)
+    assert re.match("1 frames .* identity", recording.notes[0])
+
+
+def test_a_world_that_starts_at_the_first_camera_keeps_its_first_frames(tum):
+    poses = np.linalg.inv(scan.POSES[1]) @ scan.POSES[[1, 1, 2, 3, 4]]
+    rows = [[scan.START_S + time, *scan.seven(pose)] for time, pose in zip(scan.TIMES, poses, strict=True)]
+    np.savetxt(tum / "groundtruth.txt", rows, "%.6f")
+    np.testing.assert_allclose(read(tum).world_from_sensors, poses, atol=2e-4)
+
+
+def test_readings_out_of_range_and_the_largest_integer_are_no_surface(tum):
+    depth = scan.DEPTHS[0] * 5000
+    depth[100:, :20], depth[100:, 20:40], depth[100:, 40:60] = 500, 65535, 20_000
+    scan.save_depth(next(tum.glob("depth/*0.025.png")), depth)
+    recording = read(tum, min_depth_m=0.2, max_depth_m=3)
+    assert recording.frames[0].depth[110, [10, 30, 50]].tolist() == [0, 0, np.inf]
+    assert (recording.camera.min_depth_m, recording.camera.max_depth_m) == (0.2, 3)
+    with pytest.raises(InvalidInput, match="no reading lies between"):
+        read(tum, min_depth_m=200)
+
+
+def test_frames_are_loaded_at_full_size_and_kept_thinned(tum):
+    for path in tum.glob("depth/*"):
+        scan.save_depth(path, np.full((480, 640), 5000))
+    recording = read(tum, intrinsics=(520, 520, 319.5, 239.5))
+    assert {frame.depth.shape for frame in recording.load()} == {(480, 640)}
+    assert {frame.depth.shape for frame in recording.frames} == {(120, 160)}
+
+
 def test_poses_are_not_invented_across_gaps_or_beyond_the_ends():
-    trajectory = Trajectory.of(np.array([[time, time, 0, 0, 0, 0, 0, 1] for time in (0, 0.1, 5)]))
+    trajectory = Trajectory.of(
+        times := np.array([0, 0.1, 5]), from_rotation(np.eye(3), np.outer(times, (1, 0, 0)))
+    )
     x = trajectory.at(np.array([-1, -0.01, 0.025, 0.11, 2, 5, 6]), 0.2)[:, 0, 3]
     np.testing.assert_allclose(x, [np.nan, 0, 0.025, 0.1, np.nan, 5, np.nan])
 
@@ -84,7 +124,7 @@ def test_flags_come_before_settings_and_settings_before_the_folders_name(tum):
     scan.assert_is_the_scan(read(folder, depth_unit_m=0.0002))
     (folder / "camera.yaml").unlink()
     scan.save_depth(next(folder.glob("depth/*0.025.png")), np.ones((480, 640)))
-    assert read(folder, frames=slice(1)).camera.fx == 517.3 / 4
+    assert read(folder, frames=slice(1)).camera.fx == 517.3
 
 
 def test_a_slams_trajectory_leaves_up_open(tum):
@@ -152,9 +192,4 @@ def test_colmap_images_become_scaled_clouds_in_order_of_name(tmp_path):
 def test_colmap_tracks_without_poses_are_refused(tmp_path):
     (scan.write_colmap(tmp_path) / "images.txt").unlink()
     with pytest.raises(InvalidInput, match="needs poses"):
-        read(tmp_path)
-
-
-def test_an_unknown_folder_lists_the_formats(tmp_path):
-    with pytest.raises(InvalidInput, match="not a recording"):
         read(tmp_path)

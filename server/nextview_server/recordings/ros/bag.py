@@ -1,89 +1,109 @@
 """Depth images or point clouds from a bag, each at the pose of its own time stamp."""
 
 import posixpath
-import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags import rosbag1, rosbag2
-from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.typesys import Stores, get_typestore
 
-from nextview_client.inputs import DepthFrame, PointCloud
+from nextview_client.conventions import from_camera_from_world
 from nextview_client.intrinsics import Intrinsics
-from nextview_client.thinning import thin_cloud
 from nextview_models.errors import InvalidInput
-from nextview_server.recordings.recording import Z_UP, ReadOptions, Recording, depth_frame
+from nextview_server.recordings.recording import MILLIMETRE_M, Z_UP, Frame, ReadOptions, Recording
 from nextview_server.recordings.ros import messages
-from nextview_server.recordings.ros.topics import Topics, pick
-from nextview_server.recordings.ros.transforms import sensor_poses
+from nextview_server.recordings.ros.tf_tree import TfTree
+from nextview_server.recordings.ros.topics import Topics, open_bag, pick
+from nextview_server.recordings.ros.transforms import sensor_of_clouds, sensor_poses
+from nextview_server.recordings.trajectory import poses_at
 
 _KINECT = (525.0, 525.0, 319.5, 239.5)
-_DAMAGED = (AnyReaderError, rosbag1.ReaderError, rosbag2.ReaderError, sqlite3.Error, UnicodeDecodeError)
 
 
 def read_bag(path: Path, options: ReadOptions) -> Recording:
-    try:
-        # Bags from Humble and before do not carry the definitions of their messages.
-        with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
-            return _read(Topics(reader), options)
-    except InvalidInput as error:
-        raise InvalidInput(f"{path}: {error}") from None
-    except _DAMAGED as error:
-        raise InvalidInput(f"{path}: damaged, or not a ROS bag: {error}") from None
+    with open_bag(path) as topics:
+        topic, tree = _sensor_topic(topics, options.depth_topic), TfTree(topics)
+        first, is_cloud = topics.first(topic), topics.types[topic] == messages.CLOUD
+        frame = messages.frame_name(first.header.frame_id)
+        sensor = messages.frame_name(
+            options.sensor_frame or (sensor_of_clouds(tree, frame) if is_cloud else frame)
+        )
+        times_s = np.array([messages.time_s(message) for message in topics.read(topic)])
+        matrices, world, notes = sensor_poses(topics, tree, sensor, times_s, options)
+        convention = options.convention()
+        poses = convention.world_from_cameras(matrices)
+
+        sensor_from_clouds = np.tile(np.eye(4), (len(poses), 1, 1))
+        if is_cloud and sensor != frame:
+            world_from_clouds = _placed(tree, frame, world, times_s, options)
+            sensor_from_clouds = from_camera_from_world(poses) @ world_from_clouds
+            notes.append(
+                f"the clouds are in {frame}, and are taken to be seen from {sensor} (--sensor-frame)"
+            )
+        rows = options.choose(np.isfinite(poses + sensor_from_clouds).all((1, 2)))
+
+        if is_cloud:
+            camera, unit_m = Intrinsics(640, 480, *options.intrinsics or _KINECT), 1.0
+            notes.append("candidates are scored for a 640x480 depth camera (--intrinsics)")
+        else:
+            camera = _camera(topics, topic, frame, options, notes)
+            unit_m = 1.0 if messages.depth_image(first).dtype.kind == "f" else MILLIMETRE_M  # REP 118
+        unit_m = options.depth_unit_m or unit_m
+
+    def read(message: Any, row: int) -> Frame:
+        if not is_cloud:
+            return options.depth_frame(messages.depth_image(message), unit_m, poses[row], camera)
+        rotation, offset = sensor_from_clouds[row, :3, :3], sensor_from_clouds[row, :3, 3]
+        return options.cloud(unit_m * messages.cloud_points(message) @ rotation.T + offset, poses[row])
+
+    def load() -> Iterator[Frame]:
+        with open_bag(path) as topics:
+            yield from map(read, topics.read(topic, set(rows)), rows)
+
+    return Recording(
+        f"ROS bag, {topic}", load, len(times_s), options.in_range(camera), Z_UP, notes, unit_m, convention
+    )
 
 
-def _read(topics: Topics, options: ReadOptions) -> Recording:
-    topic = _sensor_topic(topics, options.depth_topic)
-    sensor = messages.frame_name(topics.first(topic).header.frame_id)
-    times = np.array([messages.time_s(message) for message in topics.read(topic)])
-    poses, found, notes = sensor_poses(topics, sensor, times, options)
-    rows = options.choose(found)
-    chosen = zip(topics.read(topic, set(rows)), poses[rows], strict=False)
-
-    frames: list[PointCloud] | list[DepthFrame]
-    if topics.types[topic] == messages.CLOUD:
-        frames = [PointCloud(thin_cloud(messages.cloud_points(message)), pose) for message, pose in chosen]
-        camera = Intrinsics(640, 480, *options.intrinsics or _KINECT)
-        notes.append("candidates are scored for a 640x480 depth camera (--intrinsics)")
-    else:
-        camera = _camera(topics, topic, sensor, options, notes)
-        frames = [_frame(message, pose, camera, options) for message, pose in chosen]
-    return Recording(f"ROS bag, {topic}", frames, len(times), camera, Z_UP, notes)
+def _placed(tree: TfTree, frame: str, world: str, times_s: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """(N, 4, 4) world-from-frame, where either may be the other's ancestor."""
+    upward, downward = tree.chain(frame, world), tree.chain(world, frame)
+    if upward[-1] == world:
+        return poses_at(tree.transforms(upward), times_s, options.max_gap_s)[0]
+    if downward[-1] == frame:
+        return from_camera_from_world(poses_at(tree.transforms(downward), times_s, options.max_gap_s)[0])
+    raise InvalidInput(f"the clouds are in {frame}, but tf does not link that to {world}")
 
 
 def _sensor_topic(topics: Topics, given: str | None) -> str:
     """Raw depth comes before compressed depth, and that before point clouds, which often repeat it."""
-    kinds = (messages.IMAGE, messages.COMPRESSED, messages.CLOUD)
-    likely: list[str] = []
-    for kind in kinds:
-        likely = likely or [
-            t for t in topics.of_type(kind) if kind == messages.CLOUD or messages.is_depth(topics.first(t), t)
-        ]
+    raw, compressed = (
+        {topic: first for topic, first in topics.firsts(kind).items() if messages.may_be_depth(first, topic)}
+        for kind in (messages.IMAGE, messages.COMPRESSED)
+    )
+    # Grey pictures are mono16 too, so one that is not called depth is the last choice.
+    clearly = [topic for topic in raw if "depth" in topic.lower() or raw[topic].encoding.lower() != "mono16"]
+    likely = clearly or list(compressed) or topics.of_type(messages.CLOUD) or list(raw)
     if not likely and given is None:
         raise InvalidInput(f"no depth images or point clouds among its topics: {', '.join(topics.types)}")
-    return pick("--depth-topic", given, topics.of_type(*kinds), likely, "depth")
+    allowed = topics.of_type(messages.IMAGE, messages.COMPRESSED, messages.CLOUD)
+    return pick("--depth-topic", given, allowed, likely, "depth")
 
 
-def _camera(topics: Topics, topic: str, sensor: str, options: ReadOptions, notes: list[str]) -> Intrinsics:
+def _camera(topics: Topics, topic: str, frame: str, options: ReadOptions, notes: list[str]) -> Intrinsics:
     if options.intrinsics:
         height, width = messages.depth_image(topics.first(topic)).shape
         return Intrinsics(width, height, *options.intrinsics)
-    infos = topics.of_type(messages.CAMERA_INFO)
-    sibling = posixpath.join(posixpath.dirname(topic.removesuffix("/compressedDepth")), "camera_info")
-    same_frame = [t for t in infos if messages.frame_name(topics.first(t).header.frame_id) == sensor]
-    if sibling not in infos and len(same_frame) != 1:
+    infos, name = topics.firsts(messages.CAMERA_INFO), topic.lower().removesuffix("/compresseddepth")
+    sibling = posixpath.join(posixpath.dirname(name), "camera_info")
+    found = [info for other, info in infos.items() if other.lower() == sibling] or [
+        info for info in infos.values() if messages.frame_name(info.header.frame_id) == frame
+    ]
+    if len(found) != 1:
         raise InvalidInput(f"no {sibling} to describe {topic}. Give --intrinsics FX FY CX CY")
-    info = topics.first(sibling if sibling in infos else same_frame[0])
-    if "rect" not in topic and messages.camera_field(info, "d").any():
+    # Depth from stereo, or registered to colour, is rectified whatever its topic is called.
+    as_sensed = "raw" in name and not any(word in name for word in ("rect", "registered", "aligned"))
+    distorted = as_sensed and messages.camera_field(found[0], "d").any()
+    if distorted:
         notes.append(f"{topic} is read as rectified, although its camera_info has distortion")
-    return messages.camera_of(info, rectified="rect" in topic)
-
-
-def _frame(
-    message: Any, world_from_camera: np.ndarray, camera: Intrinsics, options: ReadOptions
-) -> DepthFrame:
-    depth = messages.depth_image(message)
-    unit_m = options.depth_unit_m or (1.0 if depth.dtype.kind == "f" else 0.001)  # REP 118
-    return depth_frame(depth, unit_m, world_from_camera, camera)
+    return messages.camera_of(found[0], rectified=not distorted)

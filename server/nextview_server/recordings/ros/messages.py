@@ -1,6 +1,7 @@
 """The standard messages as arrays."""
 
 import io
+import re
 import struct
 from typing import Any
 
@@ -15,7 +16,9 @@ COMPRESSED = "sensor_msgs/msg/CompressedImage"
 CLOUD = "sensor_msgs/msg/PointCloud2"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
-_DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+_DEPTH_ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
+# Cameras publish these with the same encodings as depth.
+_NOT_DEPTH = re.compile(r"(?<![a-z])(ir(?![a-z])|infra|thermal|confidence|amplitude|intensity|disparity)")
 _FIELD_TYPES = {7: "f4", 8: "f8"}
 _QUANTISATION = struct.Struct("<4xff")
 
@@ -29,20 +32,22 @@ def frame_name(name: str) -> str:
     return name.lstrip("/")
 
 
-def is_depth(message: Any, topic: str) -> bool:
+def may_be_depth(message: Any, topic: str) -> bool:
     if hasattr(message, "format"):
-        return "compressedDepth" in message.format
-    # Infrared images are mono16 too.
-    return message.encoding in _DEPTH_ENCODINGS and (message.encoding != "mono16" or "depth" in topic)
+        return "compresseddepth" in message.format.lower()
+    # Only the words after the last "depth" count, as those before it name the camera.
+    return message.encoding.lower() in _DEPTH_ENCODINGS and not _NOT_DEPTH.search(
+        topic.lower().rpartition("depth")[2]
+    )
 
 
 def depth_image(message: Any) -> np.ndarray:
     """Integers or floats, as recorded. REP 117's -inf, for too near, becomes no reading."""
     if hasattr(message, "format"):
         return _decompressed(message)
-    if message.encoding not in _DEPTH_ENCODINGS:
-        raise InvalidInput(f"an image is {message.encoding}, but depth is 16UC1 or 32FC1")
-    dtype = np.dtype("<>"[bool(message.is_bigendian)] + _DEPTH_ENCODINGS[message.encoding])
+    if message.encoding.lower() not in _DEPTH_ENCODINGS:
+        raise InvalidInput(f"an image is {message.encoding}, but depth is 16UC1, mono16 or 32FC1")
+    dtype = np.dtype("<>"[bool(message.is_bigendian)] + _DEPTH_ENCODINGS[message.encoding.lower()])
     depth = np.ndarray(
         (message.height, message.width), dtype, message.data, 0, (message.step, dtype.itemsize)
     )
@@ -51,11 +56,12 @@ def depth_image(message: Any) -> np.ndarray:
 
 def _decompressed(message: Any) -> np.ndarray:
     """compressed_depth_image_transport: a header, then a PNG of millimetres or of quantised inverse depth."""
-    if "compressedDepth" not in message.format or "rvl" in message.format:
+    form = message.format.lower()
+    if "compresseddepth" not in form or "rvl" in form:
         raise InvalidInput(f"images are {message.format!r}, but only compressedDepth with PNG can be read")
     data = message.data.tobytes()
     image = read_depth(io.BytesIO(data[_QUANTISATION.size :]), "compressedDepth")
-    if not message.format.startswith("32FC1"):
+    if not form.startswith("32fc1"):
         return image
     a, b = _QUANTISATION.unpack_from(data)
     return np.divide(a, image - b, out=np.zeros(image.shape), where=image > 0)
