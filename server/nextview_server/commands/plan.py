@@ -4,6 +4,7 @@ import enum
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,6 +22,11 @@ class Axes(str, enum.Enum):
     OPENCV = "opencv"
     OPENGL = "opengl"
     ROS = "ros"
+
+
+class Ranking(str, enum.Enum):
+    ERROR = "error"
+    COVERAGE = "coverage"
 
 
 def _positive(value: float | None) -> float | None:
@@ -47,10 +53,27 @@ def command(
         tuple[float, float, float, float] | None,
         _flag("Target", "Turns the box about its centre.", metavar="QX QY QZ QW"),
     ] = None,
+    label: Annotated[
+        int | None, _flag("Target", "Only this object of the recording's masks is the target.", min=1)
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        _flag(
+            "Target",
+            "Surface within these metres of a reading is covered; by default 1% of the box.",
+            callback=_positive,
+        ),
+    ] = None,
+    coverage_goal: Annotated[
+        float | None, _flag("Target", "The coverage that completes the scan; by default 0.95.", min=0, max=1)
+    ] = None,
     up: Annotated[
         str | None, _flag("Target", "The world's up: z, -y, 0,0,1, or auto to estimate it.")
     ] = None,
     top_k: Annotated[int, _flag("Views", "How many views to print.", min=1, max=64)] = 5,
+    rank_by: Annotated[
+        Ranking, _flag("Views", "By the error removed, or the coverage added.")
+    ] = Ranking.ERROR,
     candidates: Annotated[int, _flag("Views", "How many to choose from.", min=1, max=10_000)] = 512,
     clearance: Annotated[
         float | None,
@@ -58,6 +81,9 @@ def command(
     ] = None,
     check_paths: Annotated[
         bool, _flag("Views", "Only views that a straight move reaches.", "--check-paths")
+    ] = False,
+    avoid_unseen: Annotated[
+        bool, _flag("Views", "Only views in space that was seen to be empty.", "--avoid-unseen")
     ] = False,
     horizon: Annotated[int, _flag("Views", "Value each view as the first of this many moves.", min=1)] = 1,
     max_step: Annotated[
@@ -121,7 +147,7 @@ def command(
     import numpy as np
 
     from nextview_client import InvalidRequest
-    from nextview_server.recordings import advice, checks, flags, report
+    from nextview_server.recordings import advice, checks, flags, labelled, report
     from nextview_server.recordings.formats import read_recording
     from nextview_server.recordings.plan import PlanOptions, plan_views
     from nextview_server.recordings.recording import ReadOptions
@@ -132,6 +158,8 @@ def command(
         raise InvalidInput(f"--picture: {picture} is no .png, .pdf or .svg file in a folder that exists")
     if address and checkpoint:
         raise InvalidInput("--checkpoint has no effect on a server at --address")
+    if rank_by is Ranking.COVERAGE and horizon > 1:
+        raise InvalidInput("--rank-by coverage values single views, so it does not go with --horizon")
     if box_rotation and not box:
         raise InvalidInput("--box-rotation needs --box")
     if max_depth is not None and not min_depth < max_depth:
@@ -160,9 +188,11 @@ def command(
             pose_topic=pose_topic,
             world_frame=world_frame,
             sensor_frame=sensor_frame,
+            label=label,
         ),
     )
     say("\n  ".join([f"Read {len(scan.frames)} of {scan.total} frames ({scan.kind}).", *scan.notes]))
+    labelled_points = labelled.labelled_points(scan, label) if label else None
     agreement = checks.check_frames(scan) if check_conventions else None
     if given_up is not None or (scan.up and up is None):
         world_up = np.array(scan.up) if given_up is None else given_up
@@ -170,10 +200,27 @@ def command(
         world_up = estimate_up(scan.world_from_sensors)
         say("Estimated from the cameras: --up " + ",".join(f"{part:z.3f}" for part in world_up))
     if target is None:
-        target = suggest_target(scan, world_up)
+        target = (
+            suggest_target(scan, world_up)
+            if labelled_points is None
+            else labelled.box_around(labelled_points, world_up)
+        )
         say(f"Suggested target: {report.box_flags(target)}")
+    target = replace(target, label=label)
 
-    options = PlanOptions(candidates, top_k, clearance, check_paths, horizon, max_step, check_conventions)
+    options = PlanOptions(
+        candidates=candidates,
+        top_k=top_k,
+        clearance_m=clearance,
+        check_paths=check_paths,
+        horizon=horizon,
+        max_step_m=max_step,
+        check_conventions=check_conventions,
+        tolerance_m=tolerance,
+        coverage_goal=coverage_goal,
+        rank_by=rank_by.value,
+        avoid_unseen=avoid_unseen,
+    )
     with _connect(address, token, tls_ca, checkpoint) as client:
         try:
             plan = plan_views(client, scan, target, world_up, options)

@@ -12,7 +12,7 @@ from nextview_server.recordings.recording import Frame, Recording
 
 _PARTS = 3  # of the recording
 _CHANGED_DEPTH = 0.05  # of the depth
-_CHANGED_SHARE = 0.1  # of the readings
+_CHANGED_SHARE = 0.05  # of the readings
 
 
 def check_frames(recording: Recording) -> Agreement:

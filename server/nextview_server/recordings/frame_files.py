@@ -1,12 +1,12 @@
 """What all layouts with an image file a frame come down to."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from nextview_client.inputs import DepthFrame
+from nextview_client.inputs import DepthFrame, check_labels
 from nextview_client.intrinsics import Intrinsics
 from nextview_models.errors import InvalidInput
 from nextview_server.recordings.depth_images import read_depth, read_image
@@ -14,6 +14,7 @@ from nextview_server.recordings.files import reading
 from nextview_server.recordings.pose_convention import PoseConvention
 from nextview_server.recordings.recording import ReadOptions, Recording
 
+_WHITE = 255
 _SAME_ASPECT = 0.02
 _RIGID_TOLERANCE = 0.02
 
@@ -46,6 +47,7 @@ class FrameFiles:
     unit_m: float
     pinhole: Pinhole
     valid: Path | None = None  # a confidence image or a mask: depth is dropped where it is 0
+    labels: Callable[[tuple[int, ...]], np.ndarray] | None = None  # reads them at the given shape
 
 
 def recording_of_files(
@@ -99,6 +101,17 @@ def read_aligned(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     return image[np.ix_(rows, columns)]
 
 
+def read_labels(path: Path, label: int | None, shape: tuple[int, ...]) -> np.ndarray:
+    """A black and white mask is that of object 1."""
+    labels = read_aligned(path, shape)
+    if labels.dtype.kind == "f":
+        raise InvalidInput(f"{path}: labels are whole numbers, not {labels.dtype}")
+    with reading(path):
+        check_labels(labels)
+    is_mask = label != _WHITE and np.isin(labels, (0, _WHITE)).all()
+    return (labels == _WHITE if is_mask else labels).astype(np.int32)
+
+
 def _why_not_rigid(matrix: np.ndarray) -> str:
     if is_rigid(matrix.T):
         return "is transposed (column-major): the position belongs in the last column"
@@ -111,4 +124,5 @@ def _frame(files: FrameFiles, world_from_camera: np.ndarray, options: ReadOption
         depth = np.where(read_aligned(files.valid, depth.shape) > 0, depth, np.zeros_like(depth))
     with reading(files.depth):
         camera = files.pinhole.camera(depth.shape[1], len(depth))
-    return options.depth_frame(depth, files.unit_m, world_from_camera, camera)
+    frame = options.depth_frame(depth, files.unit_m, world_from_camera, camera)
+    return replace(frame, labels=files.labels(depth.shape)) if files.labels and options.label else frame

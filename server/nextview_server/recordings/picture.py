@@ -26,6 +26,7 @@ class _Drawing:
         center, extents = np.asarray(target.center), np.asarray(target.extents)
         level_from_box = level.T @ (np.eye(3) if target.rotation is None else np.asarray(target.rotation))
         self.scores, self.diagonal_m = plan.scores, float(np.linalg.norm(extents))
+        self.gain = plan.scores.coverage_gain if plan.rank_by == "coverage" else plan.scores.q
         self.seen = (np.concatenate(recording.world_points(400_000)) - center) @ level
         self.beyond_box_m = (np.abs(self.seen @ level_from_box) - extents / 2).max(1)
         self.edges = (_CORNERS * extents @ level_from_box.T)[_EDGES]
@@ -68,7 +69,7 @@ class _Drawing:
         axes.set(xlabel="azimuth, degrees", ylabel="elevation, degrees")
 
     def _candidates(self, axes: Axes, places: np.ndarray) -> PathCollection:
-        valid, gain = self.scores.valid, 100 * self.scores.q
+        valid, gain = self.scores.valid, 100 * self.gain
         if not valid.all():
             axes.scatter(*_xy(places[~valid]), s=14, c="0.35", marker="x", linewidths=0.8, label="masked")
         rows = np.flatnonzero(valid)[np.argsort(gain[valid])]
@@ -88,10 +89,12 @@ def draw_plan(plan: Plan, recording: Recording, path: Path) -> None:
     dots = drawing.from_above(axes["A"])
     drawing.from_best_view(axes["B"])
     drawing.by_direction(axes["C"])
-    figure.colorbar(dots, ax=[axes["B"], axes["C"]], label="share of the squared error removed, %", aspect=35)
+    gain = "coverage added" if plan.rank_by == "coverage" else "share of the squared error removed"
+    figure.colorbar(dots, ax=[axes["B"], axes["C"]], label=f"{gain}, %", aspect=35)
     figure.legend(*axes["A"].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     figure.suptitle(
-        f"{len(recording.frames)} frames leave an error of about {plan.scores.error_m * 1000:.1f} mm"
+        f"{plan.scores.status.name.capitalize()}: {len(recording.frames)} frames cover "
+        f"{plan.scores.coverage:.0%}, and leave an error of about {plan.scores.error_m * 1000:.1f} mm"
     )
     save_figure(figure, path, dpi=110, bbox_inches="tight")
 

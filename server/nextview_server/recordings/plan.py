@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from nextview_models.errors import InvalidInput
 from nextview_server.recordings.recording import Recording
 
 _CLEARANCE = 0.1  # of the box's diagonal
+_MASKING_FLAGS = {
+    Reason.BEYOND_STEP: "--max-step",
+    Reason.WITHIN_CLEARANCE: "--clearance",
+    Reason.PATH_BLOCKED: "--check-paths",
+    Reason.UNSEEN: "--avoid-unseen",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,10 @@ class PlanOptions:
     horizon: int = 1
     max_step_m: float | None = None
     check_conventions: bool = True
+    tolerance_m: float | None = None
+    coverage_goal: float | None = None
+    rank_by: Literal["error", "coverage"] = "error"
+    avoid_unseen: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +45,7 @@ class Plan:
     clearance_m: float
     world_from_candidates: np.ndarray  # (N, 4, 4)
     scores: Scores
+    rank_by: str
     moves: list[
         str
     ]  # for each of scores.top_k, the straight move from the last frame: clear, unseen or blocked
@@ -50,7 +62,11 @@ def plan_views(
         for frame in recording.load():
             if isinstance(frame, DepthFrame):
                 scene.observe(
-                    frame.depth, frame.world_from_camera, frame.camera, depth_unit_m=frame.depth_unit_m
+                    frame.depth,
+                    frame.world_from_camera,
+                    frame.camera,
+                    depth_unit_m=frame.depth_unit_m,
+                    labels=frame.labels,
                 )
             else:
                 scene.observe_points(frame.points_m, frame.world_from_sensor)
@@ -61,15 +77,18 @@ def plan_views(
             max_step_m=options.max_step_m,
             top_k=options.top_k,
             check_paths=options.check_paths,
+            tolerance_m=options.tolerance_m,
+            coverage_goal=options.coverage_goal,
+            rank_by=options.rank_by,
+            avoid_unseen=options.avoid_unseen,
             explain=True,
         )
         if scores.best is None:
-            raise InvalidInput(
-                f"every candidate is masked ({masked_rows(scores)}). Lower --clearance or raise --max-step"
-            )
+            reasons = [_MASKING_FLAGS[reason] for reason in _MASKING_FLAGS if reason in scores.reason]
+            raise InvalidInput(f"every candidate is masked ({masked_rows(scores)}) by {' or '.join(reasons)}")
         paths = ask(poses[scores.top_k], horizon=1, check_paths=True)
     moves = np.select([~paths.valid, np.asarray(paths.unchecked)], ["blocked", "unseen"], "clear").tolist()
-    return Plan(target, up, clearance_m, poses, scores, moves)
+    return Plan(target, up, clearance_m, poses, scores, options.rank_by, moves)
 
 
 def masked_rows(scores: Scores) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from nextview_client.inputs import DepthFrame, PointCloud
 from nextview_client.intrinsics import Intrinsics
-from nextview_client.thinning import thin_cloud, thin_depth
+from nextview_client.thinning import Image, thin_cloud, thin_image
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
 from nextview_server.recordings.pose_convention import AXES, PoseConvention
@@ -41,6 +41,7 @@ class ReadOptions:
     pose_topic: str | None = None
     world_frame: str | None = None
     sensor_frame: str | None = None
+    label: int | None = None  # masks are read only for a target that has one
 
     def choose(self, usable: Sequence[bool] | np.ndarray) -> list[int]:
         """The numbers of the frames to read: evenly spread, and ending with the last."""
@@ -125,8 +126,9 @@ class Recording:
 def _thinned(frame: Frame) -> Frame:
     if isinstance(frame, PointCloud):
         return PointCloud(thin_cloud(np.asarray(frame.points_m)), frame.world_from_sensor)
-    depth, camera = thin_depth(np.asarray(frame.depth), frame.camera)
-    return DepthFrame(depth, frame.world_from_camera, camera)
+    labels = None if frame.labels is None else np.asarray(frame.labels)
+    image = thin_image(Image(np.asarray(frame.depth), frame.camera, labels))
+    return replace(frame, depth=image.depth, camera=image.camera, labels=image.labels)
 
 
 def _points(frame: Frame) -> np.ndarray:

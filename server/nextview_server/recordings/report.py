@@ -6,9 +6,17 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from nextview_client import Target
+from nextview_client import Status, Target
 from nextview_server.recordings.plan import Plan, masked_rows
 from nextview_server.recordings.recording import Recording
+
+_STATUSES = {
+    Status.SCANNING: "more views are worth taking",
+    Status.COMPLETE: "coverage meets its goal",
+    Status.EMPTY: "the box was seen to hold nothing",
+    Status.UNREADABLE: "what is missing returns no depth, so looking again will not help",
+    Status.EXHAUSTED: "these candidates have no more to give",
+}
 
 
 def box_flags(target: Target) -> str:
@@ -28,6 +36,7 @@ def as_text(plan: Plan) -> str:
             "gain",
             "80% range",
             "Q",
+            "coverage",
             "position x y z",
             "orientation qx qy qz qw",
             "place",
@@ -41,6 +50,7 @@ def as_text(plan: Plan) -> str:
                 f"{view['rri']:.0%}",
                 f"{view['rri_low']:.0%} to {view['rri_high']:.0%}",
                 f"{view['q']:.0%}",
+                f"+{view['coverage_gain']:.1%}",
                 _numbers(view["position_m"], width=6),
                 _numbers(view["quaternion_xyzw"], 4, width=7),
                 view["place"],
@@ -53,6 +63,9 @@ def as_text(plan: Plan) -> str:
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     return "\n".join(
         [
+            f"Status: {scores.status.name}: {_STATUSES[scores.status]}.",
+            f"Coverage: {scores.coverage:.1%}. Out of reach: {scores.out_of_reach:.1%}. "
+            f"Unreadable: {scores.unreadable:.1%}.",
             f"Estimated error left: {scores.error_m * 1000:.1f} mm RMS.",
             f"Candidates: {len(scores.valid)}, kept {plan.clearance_m:.3g} m from seen surface. "
             f"Masked: {masked_rows(scores)}.",
@@ -73,6 +86,10 @@ def as_json(plan: Plan, recording: Recording) -> str:
         "up": plan.up.tolist(),
         "target": target,
         "clearance_m": plan.clearance_m,
+        "status": plan.scores.status.name,
+        "coverage": plan.scores.coverage,
+        "out_of_reach": plan.scores.out_of_reach,
+        "unreadable": plan.scores.unreadable,
         "error_m": plan.scores.error_m,
         "views": _views(plan),
     }
@@ -83,7 +100,10 @@ def _views(plan: Plan) -> list[dict]:
     scores, poses = plan.scores, plan.world_from_candidates
     return [
         {
-            **{name: float(getattr(scores, name)[row]) for name in ("rri", "rri_low", "rri_high", "q")},
+            **{
+                name: float(getattr(scores, name)[row])
+                for name in ("rri", "rri_low", "rri_high", "q", "coverage_gain")
+            },
             "position_m": poses[row, :3, 3].tolist(),
             "quaternion_xyzw": _xyzw(poses[row, :3, :3]),
             "world_from_camera": poses[row].tolist(),

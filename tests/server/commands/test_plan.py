@@ -44,6 +44,7 @@ def positions(plan):
 def test_a_recording_alone_gives_views_a_picture_and_a_box_to_reuse(run, tum):
     text = run(tum, server=())
     assert [line[0] for line in text.splitlines() if "%" in line and line[0].isdigit()] == list("12345")
+    assert re.search(r"Status: SCANNING.*\nCoverage: \d+\.\d%", text)
     colours = np.asarray(Image.open("nextview-plan.png").convert("RGB")).reshape(-1, 3)
     assert (colours == (0xE8, 0x34, 0x0C)).all(1).sum() > 100  # missing surface
     flags = shlex.split(text.partition("Suggested target:")[2].splitlines()[0])
@@ -55,6 +56,28 @@ def test_the_best_view_is_of_the_unseen_side(run, tum):
     seen_from = scan.POSES[:, :3, 3].mean(0) - scan.CENTER
     assert (positions(plan)[0] - scan.CENTER)[:2] @ seen_from[:2] < 0
     assert len(np.unique(positions(plan), axis=0)) == 5
+
+
+def test_coverage_and_status_follow_the_tolerance_and_the_goal(run, tum):
+    tight = run(tum, "--json", *BOX, "--rank-by", "coverage")
+    assert tight["status"] == "SCANNING" and 0.3 < tight["coverage"] < 0.9
+    assert tight["views"][0]["coverage_gain"] == max(view["coverage_gain"] for view in tight["views"]) > 0.1
+    loose = run(tum, "--json", *BOX, "--tolerance", 0.08, "--coverage-goal", 0.3)
+    assert loose["coverage"] > tight["coverage"] and loose["status"] in ("COMPLETE", "EXHAUSTED")
+
+
+def test_avoiding_unseen_space_leaves_only_clear_places(run, tum):
+    words = [tum, "--json", *BOX, "--clearance", 0.05, "--top-k", 20]
+    assert "unseen" in {view["place"] for view in run(*words)["views"]}
+    assert {view["place"] for view in run(*words, "--avoid-unseen")["views"]} == {"clear"}
+
+
+def test_a_label_picks_the_target_from_the_masks(run, tmp_path):
+    plan = run(layouts.write_bop(tmp_path), "--json", "--label", 7)
+    assert plan["target"]["label"] == 7 and plan["coverage"] > 0.3
+    np.testing.assert_allclose(plan["target"]["center"], scan.CENTER, atol=0.04)
+    np.testing.assert_allclose(plan["target"]["extents"], scan.HIGH - scan.LOW, atol=0.12)
+    assert "Other labels in the masks: 3, 7" in refusal(run, tmp_path, "--label", 2)
 
 
 def test_views_keep_their_clearance_and_their_step(run, tum):
@@ -81,6 +104,8 @@ def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
         ([*BOX, "--depth-unit", 0.001], "--depth-unit"),
         (["--box", 1, 2, 5, 2, 3, 6], "holds no reading"),
         (["--min-depth", 2, "--max-depth", 1], "--min-depth"),
+        (["--label", 1], "needs masks"),
+        (["--rank-by", "coverage", "--horizon", 2], "--horizon"),
         (["--up", "sky"], "--up"),
         (["--picture", "missing/plan.png"], "--picture"),
         ([*BOX, "--clearance", 9], "128 within clearance"),

@@ -138,6 +138,9 @@ def write_bop(folder, placed=True):
         annotations[number] = [
             {"obj_id": id, "cam_R_m2c": rotation, "cam_t_m2c": millimetres} for id in (3, 7)
         ]
+    for number, crate in zip(NUMBERS, scan.CRATE_MASKS, strict=True):
+        for index, mask in enumerate((~crate, crate)):
+            write(folder / f"mask_visib/{number:06}_{index:06}.png", np.uint8(255) * mask)
     write(folder / "scene_camera.json", cameras)
     write(folder / "scene_gt.json", annotations)
     return folder

@@ -38,6 +38,9 @@ def render(pose):
 TIMES = np.arange(5) + 0.025
 POSES = np.array([pose_at(time) for time in TIMES])
 DEPTHS = np.array([render(pose) for pose in POSES])
+CRATE_MASKS = np.array(
+    [(RAYS @ pose[2, :3]) * depth + pose[2, 3] > 1e-6 for pose, depth in zip(POSES, DEPTHS, strict=True)]
+) & (DEPTHS > 0)
 POSE_TIMES = np.arange(0, 4.2, 0.05)  # none is a frame's time
 
 

@@ -135,7 +135,7 @@ def test_an_unknown_folder_is_told_what_was_looked_for(folder):
         ("Open3D", "camera_intrinsic.json", "{", "not JSON"),
         ("Stray", "camera_matrix.csv", layouts.K * [[3], [3], [1]], "Give --intrinsics"),
         ("BOP", "scene_camera.json", "[]", "scene_camera.json"),
-        ("BOP's object", "scene_gt.json", {}, "no frame has both"),
+        ("BOP's object", "scene_gt.json", {}, "no poses"),
         ("nerfstudio", "transforms.json", {"frames": [{"file_path": "a.jpg"}]}, "depth_file_path"),
         (
             "nerfstudio",
@@ -171,3 +171,35 @@ def test_strays_lowest_confidence_and_nerfstudios_black_mask_drop_depth(tmp_path
     write(nerf / "transforms.json", fields)
     for path in (tmp_path / "stray", nerf / "transforms.json"):
         np.testing.assert_allclose(read(path).frames[0].depth, scan.DEPTHS[0] * lower_half, atol=1e-3)
+
+
+def test_bops_masks_are_labelled_by_object_and_copies_are_told_apart(folder):
+    frames = read(layouts.write_bop(folder), label=7).frames
+    np.testing.assert_array_equal([frame.labels for frame in frames], np.where(scan.CRATE_MASKS, 7, 3))
+    write(folder / "scene_gt.json", (folder / "scene_gt.json").read_text().replace('id": 3', 'id": 7'))
+    np.testing.assert_array_equal(
+        read(folder, label=7).frames[0].labels, np.where(scan.CRATE_MASKS[0], 1007, 7)
+    )
+
+
+@pytest.mark.parametrize(
+    ("paint", "label"),
+    [
+        (lambda mask: np.uint16(300) * mask, 300),
+        (lambda mask: np.uint8(255) * mask, 1),
+        (lambda mask: np.dstack([np.uint8(255) * mask.repeat(3, 0).repeat(3, 1)] * 3), 1),
+    ],
+    ids=["numbers", "white", "large RGB"],
+)
+def test_label_images_beside_the_depth_are_read_where_there_are_any(folder, paint, label):
+    write(layouts.write_scannet(folder) / "Masks/mask_009.png", paint(scan.CRATE_MASKS[2]))
+    frames = read(folder, label=label).frames
+    assert [frame.labels is not None for frame in frames] == [False, False, True, False, False]
+    np.testing.assert_array_equal(frames[2].labels, label * scan.CRATE_MASKS[2])
+
+
+def test_a_colour_picture_is_no_label_image_and_matters_only_with_a_label(folder):
+    write(layouts.write_scannet(folder) / "labels/9.png", np.full((120, 160, 3), (9, 0, 0), np.uint8))
+    assert_reads(folder, "ScanNet")
+    with pytest.raises(InvalidInput, match=r"9\.png: .* colour picture"):
+        read(folder, label=1)

@@ -11,6 +11,7 @@ from nextview_server.recordings.recording import MILLIMETRE_M, Y_UP, Z_UP
 DEPTH_LIST = "depth.txt"
 MOTION_CAPTURE = "groundtruth.txt"
 TUM_UNIT_M = 1 / 5000
+LABELS = ("labels/*", "label/*", "masks/*", "mask/*", "instance-filt/*", "instance/*")
 _DEPTH = ("depth/*",)
 
 

@@ -1,6 +1,7 @@
 """One reader for every layout of `layouts`."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,12 @@ from nextview_models.errors import InvalidInput
 from nextview_server.recordings.files import find, find_all, listed_file
 from nextview_server.recordings.folders import layouts
 from nextview_server.recordings.folders.calibration import Calibration, read_calibration, read_camera_yaml
-from nextview_server.recordings.folders.depth_lists import by_stamp, find_images, read_depth_list
+from nextview_server.recordings.folders.depth_lists import by_stamp, find_images, read_depth_list, stamp_of
 from nextview_server.recordings.folders.layouts import Layout
 from nextview_server.recordings.folders.matching import match_poses
 from nextview_server.recordings.folders.pose_tables import PoseFormat, as_matrices, read_pose_table
 from nextview_server.recordings.folders.tables import read_matrix
-from nextview_server.recordings.frame_files import FrameFiles, recording_of_files
+from nextview_server.recordings.frame_files import FrameFiles, read_labels, recording_of_files
 from nextview_server.recordings.pose_convention import PoseConvention
 from nextview_server.recordings.recording import MILLIMETRE_M, Z_UP, ReadOptions, Recording
 from nextview_server.recordings.tracking import tracked_poses
@@ -51,11 +52,17 @@ def read_depth_folder(folder: Path, layout: Layout, options: ReadOptions) -> Rec
     notes.append(f"depth is read as {1 / unit_m:g} units a metre (--depth-unit)")
     own_yamls = {} if calibration.pinhole else by_stamp(yamls)
     confidences = find_images(folder, *layout.confidence)
+    masks = find_images(folder, *layouts.LABELS)
+    if masks and not options.label:
+        notes.append("its label images are read with --label")
 
     def files_of(row: int) -> FrameFiles:
         stamp = stamps[row]
         own = read_camera_yaml(own_yamls[stamp]).pinhole if stamp in own_yamls else None
-        return FrameFiles(listed_file(folder, images[stamp]), unit_m, own or pinhole, confidences.get(stamp))
+        depth = listed_file(folder, images[stamp])
+        mask = masks.get(stamp if (named := stamp_of(depth)) is None else named)
+        labels = partial(read_labels, mask, options.label) if mask else None
+        return FrameFiles(depth, unit_m, own or pinhole, confidences.get(stamp), labels)
 
     convention = _convention(layout, poses, mounted, options)
     return recording_of_files(
