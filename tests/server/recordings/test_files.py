@@ -41,6 +41,7 @@ def test_tum_depth_gets_the_pose_of_its_own_time(tum):
         lambda text: "\ufeffMy scan\n" + text.replace("# ", "").replace("/", "\\"),
         lambda text: "\n".join(reversed(text.splitlines())),
         lambda text: text + text,
+        lambda text: re.sub(r"(?m)^(.+)$", r'"\1",checked', text),
     ],
 )
 def test_tum_tables_read_the_same_however_they_were_saved(tum, change):

@@ -10,6 +10,7 @@ import numpy as np
 from nextview_models.errors import InvalidInput
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I)
+_POSE_COLUMNS = 7
 _UNIT = re.compile(r"\s*[\[(][^\])]*[\])]")
 
 
@@ -83,7 +84,11 @@ def split_cells(line: str) -> list[str]:
     ]
     while cells and not cells[-1]:
         cells.pop()
-    return cells
+    # A spreadsheet takes a row with spaces for one cell, and saves it so, with any other columns after it.
+    words = cells[0].split() if cells else []
+    is_header = len(words) >= _POSE_COLUMNS
+    is_row = len(words) > 1 and is_number(words[0]) and (is_number(words[1]) or "." in words[1])
+    return words + cells[1:] if is_header or is_row else cells
 
 
 def column_names(heading: str) -> list[str]:
