@@ -93,8 +93,8 @@ def draw_plan(plan: Plan, recording: Recording, path: Path) -> None:
     figure.colorbar(dots, ax=[axes["B"], axes["C"]], label=f"{gain}, %", aspect=35)
     figure.legend(*axes["A"].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     figure.suptitle(
-        f"{plan.scores.status.name.capitalize()}: {len(recording.frames)} frames cover "
-        f"{plan.scores.coverage:.0%}, and leave an error of about {plan.scores.error_m * 1000:.1f} mm"
+        f"{plan.scores.status.name.capitalize()}: coverage is "
+        f"{plan.scores.coverage:.0%}, with an error of about {plan.scores.error_m * 1000:.1f} mm"
     )
     save_figure(figure, path, dpi=110, bbox_inches="tight")
 

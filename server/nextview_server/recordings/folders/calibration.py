@@ -60,12 +60,12 @@ def read_camera_yaml(path: Path) -> Calibration:
         return np.array(found[1].strip("[]").split(","), np.float64) if found else None
 
     with reading(path):
-        size = field("resolution")
-        size = [field("image_width"), field("image_height")] if size is None else size
-        width, height = (None if side is None else side.item() for side in size)
+        sides = [field(name) for name in ("resolution", "image_width", "image_height")]
+        width, height = [float(n) for side in sides if side is not None for n in side] or (None, None)
         pinhole = None
         if (four := field("intrinsics")) is not None:
-            pinhole = Pinhole(*four.reshape(4), width, height)
+            fx, fy, cx, cy = four
+            pinhole = Pinhole(fx, fy, cx, cy, width, height)
         for name in ("camera_matrix", "projection_matrix"):  # the latter is the rectified image's, and wins
             if (matrix := field(name)) is not None and matrix[0]:
                 pinhole = Pinhole.of_matrix(matrix.reshape(3, -1), width, height)

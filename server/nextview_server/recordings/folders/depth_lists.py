@@ -31,7 +31,8 @@ def find_images(folder: Path, *patterns: str) -> dict[float, Path]:
 
 def read_depth_list(path: Path) -> dict[float, str]:
     """Rows of `timestamp filename`, as in TUM's depth.txt."""
-    table, names = read_table(path, fewest_numbers=1), {}
+    table = read_table(path, fewest_numbers=1)
+    names: dict[float, str] = {}
     for row in table.rows:
         last = next((i for i, cell in enumerate(row.cells) if _FILE_NAME.fullmatch(cell)), None)
         if last is None and not names:

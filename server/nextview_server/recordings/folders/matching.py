@@ -19,7 +19,7 @@ def match_poses(
 ) -> tuple[np.ndarray, list[str]]:
     """(N, 4, 4) for depth images with these rising stamps, NaN where there is none; and notes."""
     numbered = not (stamps % 1).any()
-    if table.ids is not None and numbered and _named_by_ids(stamps, table):
+    if table.ids is not None and numbered and _named_by_ids(stamps, table.ids, table.stamps):
         rows = {number: row for row, number in enumerate(table.ids.tolist())}
         return _rows(table, [rows.get(stamp, -1) for stamp in stamps.tolist()])
     if table.stamps is not None:
@@ -40,9 +40,9 @@ def match_poses(
     )
 
 
-def _named_by_ids(stamps: np.ndarray, table: PoseTable) -> bool:
-    by_time = 0 if table.stamps is None else np.isin(stamps, table.stamps).sum()
-    return bool(np.isin(stamps, table.ids).sum() > by_time)
+def _named_by_ids(stamps: np.ndarray, ids: np.ndarray, times: np.ndarray | None) -> bool:
+    by_time = 0 if times is None else np.isin(stamps, times).sum()
+    return bool(np.isin(stamps, ids).sum() > by_time)
 
 
 def _counts_frames(stamps: np.ndarray, times: np.ndarray) -> bool:

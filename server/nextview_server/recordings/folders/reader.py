@@ -84,10 +84,8 @@ def _depth_images(folder: Path, layout: Layout) -> dict[float, str]:
 def _poses(folder: Path, layout: Layout, stamps: list[float], options: ReadOptions) -> _Poses:
     files = {} if options.trajectory else by_stamp(find_all(folder, *layout.pose_files))
     if files.keys() & set(stamps):
-        matrices = [
-            _pose_file(files[stamp]) if stamp in files else np.full((4, 4), np.nan) for stamp in stamps
-        ]
-        return _Poses(*tracked_poses(np.array(matrices)))
+        each = [_pose_file(files[stamp]) if stamp in files else np.full((4, 4), np.nan) for stamp in stamps]
+        return _Poses(*tracked_poses(np.array(each)))
     path = options.trajectory or _trajectory(folder, layout)
     table = read_pose_table(path)
     matrices, notes = match_poses(np.array(stamps), table, path, options.max_gap_s)

@@ -39,7 +39,8 @@ class Link:
 
 class TfTree:
     def __init__(self, topics: Topics) -> None:
-        dynamic, static = defaultdict(list), {}
+        dynamic: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+        static: dict[str, Link] = {}
         for topic in topics.of_type(*TF_TYPES):
             with suppress(UnreadableTopic):
                 for stamped in (one for message in topics.read(topic) for one in message.transforms):
