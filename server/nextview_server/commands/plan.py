@@ -41,7 +41,8 @@ def _flag(panel: str, text: str, *names: str, **settings: Any) -> Any:
 
 def command(
     recording: Annotated[
-        Path, typer.Argument(help="A folder of depth images and poses, a COLMAP model or a ROS bag.")
+        Path,
+        typer.Argument(help="A folder of depth images and poses, a COLMAP model, a bag or a saved scene."),
     ],
     box: Annotated[
         tuple[float, float, float, float, float, float] | None,

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from nextview_client.scene_file import is_scene_file
 from nextview_models.errors import InvalidInput
 from nextview_server.keyframe_files.colmap import find_colmap
 from nextview_server.recordings import arkit, bop, nerfstudio
@@ -11,6 +12,7 @@ from nextview_server.recordings.files import find
 from nextview_server.recordings.folders.layouts import LAYOUTS, OTHER_FOLDER, find_layout
 from nextview_server.recordings.folders.reader import read_depth_folder
 from nextview_server.recordings.recording import ReadOptions, Recording
+from nextview_server.recordings.saved_scene import read_saved_scene
 
 _BAGS = (".bag", ".mcap", ".db3")
 _LOOKED_FOR = {
@@ -20,6 +22,7 @@ _LOOKED_FOR = {
     "COLMAP model": "points3D",
     "nerfstudio": nerfstudio.TRANSFORMS,
     "ROS bag": f"metadata.yaml, or a file that ends in {', '.join(_BAGS)}",
+    "saved scene": "a file from scene.save",
     OTHER_FOLDER.name: OTHER_FOLDER.recognised_by,
 }
 
@@ -38,6 +41,8 @@ def read_recording(path: Path, options: ReadOptions) -> Recording:
 
 
 def _read(path: Path, options: ReadOptions) -> Recording:
+    if is_scene_file(path):
+        return read_saved_scene(path, options)
     layout = find_layout(path, options.trajectory)
     if layout and (layout is not OTHER_FOLDER or options.trajectory):
         return read_depth_folder(path, layout, options)

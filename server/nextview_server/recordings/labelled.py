@@ -6,7 +6,7 @@ from scipy import ndimage
 from nextview_client.inputs import DepthFrame, Target
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
-from nextview_server.recordings.recording import Recording
+from nextview_server.recordings.recording import Frame, Recording
 from nextview_server.recordings.upright import world_from_level
 
 _STRAY_DISTANCES = 3  # from the middle, in median distances
@@ -16,9 +16,7 @@ _LABELS_LISTED = 20
 
 def labelled_points(recording: Recording, label: int) -> np.ndarray:
     """(n, 3) in the world, with n > 0."""
-    frames = [
-        frame for frame in recording.frames if isinstance(frame, DepthFrame) and frame.labels is not None
-    ]
+    frames = [frame for frame in recording.frames if frame.labels is not None]
     if not frames:
         raise InvalidInput(
             "--label needs masks: BOP's mask_visib/, or labels/ beside depth/ with an image for a depth image"
@@ -40,9 +38,13 @@ def box_around(points: np.ndarray, up: np.ndarray) -> Target:
     return Target(level @ (low + high) / 2, high - low + 2 * _MARGIN * np.linalg.norm(high - low), level)
 
 
-def _world_points(frame: DepthFrame, label: int) -> np.ndarray:
-    depth, pose = np.asarray(frame.depth), np.asarray(frame.world_from_camera)
+def _world_points(frame: Frame, label: int) -> np.ndarray:
     mask = np.asarray(frame.labels) == label
-    inner = ndimage.binary_erosion(mask)  # a mask is least sure at its edge
-    own = (inner if inner.any() else mask) & (depth > 0) & (depth < np.inf)
-    return Camera(**vars(frame.camera)).rays()[own] * depth[own, None] @ pose[:3, :3].T + pose[:3, 3]
+    if isinstance(frame, DepthFrame):
+        depth, pose = np.asarray(frame.depth), np.asarray(frame.world_from_camera)
+        inner = ndimage.binary_erosion(mask)  # a mask is least sure at its edge
+        own = (inner if inner.any() else mask) & (depth > 0) & (depth < np.inf)
+        points = Camera(**vars(frame.camera)).rays()[own] * depth[own, None]
+    else:
+        points, pose = np.asarray(frame.points_m)[mask], np.asarray(frame.world_from_sensor)
+    return points @ pose[:3, :3].T + pose[:3, 3]

@@ -1,12 +1,14 @@
 """The next views of a recorded scan, from a server."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from nextview_client import Client, Reason, Scores, Target
+from nextview_client import Client, Reason, Scene, Scores, Target
 from nextview_client.inputs import DepthFrame
 from nextview_client.proposals import propose_candidates
 from nextview_models.errors import InvalidInput
@@ -58,18 +60,7 @@ def plan_views(
     clearance_m = options.clearance_m
     if clearance_m is None:
         clearance_m = _CLEARANCE * float(np.linalg.norm(np.asarray(target.extents)))
-    with client.open_scene(up=up, check_conventions=options.check_conventions) as scene:
-        for frame in recording.load():
-            if isinstance(frame, DepthFrame):
-                scene.observe(
-                    frame.depth,
-                    frame.world_from_camera,
-                    frame.camera,
-                    depth_unit_m=frame.depth_unit_m,
-                    labels=frame.labels,
-                )
-            else:
-                scene.observe_points(frame.points_m, frame.world_from_sensor)
+    with _scene(client, recording, up, options) as scene:
         ask = partial(scene.evaluate_qh, target, camera=recording.camera, clearance_m=clearance_m)
         scores = ask(
             poses,
@@ -89,6 +80,29 @@ def plan_views(
         paths = ask(poses[scores.top_k], horizon=1, check_paths=True)
     moves = np.select([~paths.valid, np.asarray(paths.unchecked)], ["blocked", "unseen"], "clear").tolist()
     return Plan(target, up, clearance_m, poses, scores, options.rank_by, moves)
+
+
+@contextmanager
+def _scene(client: Client, recording: Recording, up: np.ndarray, options: PlanOptions) -> Iterator[Scene]:
+    if recording.saved_scene:
+        if not np.allclose(up, np.array(recording.up)):
+            raise InvalidInput(f"--up: a saved scene keeps its own, {recording.up}")
+        with client.load_scene(recording.saved_scene) as scene:
+            yield scene
+        return
+    with client.open_scene(up=up, check_conventions=options.check_conventions) as scene:
+        for frame in recording.load():
+            if isinstance(frame, DepthFrame):
+                scene.observe(
+                    frame.depth,
+                    frame.world_from_camera,
+                    frame.camera,
+                    depth_unit_m=frame.depth_unit_m,
+                    labels=frame.labels,
+                )
+            else:
+                scene.observe_points(frame.points_m, frame.world_from_sensor)
+        yield scene
 
 
 def masked_rows(scores: Scores) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from nextview_client.inputs import DepthFrame, PointCloud
 from nextview_client.intrinsics import Intrinsics
-from nextview_client.thinning import Image, thin_cloud, thin_image
+from nextview_client.thinning import Image, kept_points, thin_image
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
 from nextview_server.recordings.pose_convention import AXES, PoseConvention
@@ -18,6 +18,7 @@ from nextview_server.recordings.pose_convention import AXES, PoseConvention
 Z_UP = (0.0, 0.0, 1.0)
 Y_UP = (0.0, 1.0, 0.0)
 MILLIMETRE_M = 0.001
+_KINECT = (525.0, 525.0, 319.5, 239.5)
 
 Frame = DepthFrame | PointCloud
 
@@ -63,6 +64,10 @@ class ReadOptions:
             assumed and not (self.axes or self.invert_poses),
         )
 
+    def camera_for_clouds(self, notes: list[str]) -> Intrinsics:
+        notes.append("candidates are scored for a 640x480 depth camera (--intrinsics)")
+        return Intrinsics(640, 480, *self.intrinsics or _KINECT)
+
     def in_range(self, camera: Intrinsics) -> Intrinsics:
         return replace(camera, min_depth_m=self.min_depth_m, max_depth_m=self.max_depth_m)
 
@@ -97,6 +102,7 @@ class Recording:
     notes: Sequence[str] = ()  # what the reader assumed or left out
     depth_unit_m: float | None = None  # as read; None where --depth-unit has no effect
     convention: PoseConvention | None = None  # as read; None where --axes has no effect
+    saved_scene: Path | None = None  # the server loads this file, and is not sent the frames
 
     @cached_property
     def frames(self) -> list[Frame]:
@@ -124,9 +130,11 @@ class Recording:
 
 
 def _thinned(frame: Frame) -> Frame:
-    if isinstance(frame, PointCloud):
-        return PointCloud(thin_cloud(np.asarray(frame.points_m)), frame.world_from_sensor)
     labels = None if frame.labels is None else np.asarray(frame.labels)
+    if isinstance(frame, PointCloud):
+        points_m = np.asarray(frame.points_m)
+        rows = kept_points(points_m)
+        return PointCloud(points_m[rows], frame.world_from_sensor, None if labels is None else labels[rows])
     image = thin_image(Image(np.asarray(frame.depth), frame.camera, labels))
     return replace(frame, depth=image.depth, camera=image.camera, labels=image.labels)
 

@@ -9,7 +9,7 @@ from PIL import Image
 from tests.server.recordings import layouts, scan
 from typer.testing import CliRunner
 
-from nextview_client import conventions
+from nextview_client import Client, Intrinsics, conventions
 from nextview_models.errors import InvalidInput
 from nextview_server.cli import build_app
 from nextview_server.recordings.formats import read_recording
@@ -78,6 +78,20 @@ def test_a_label_picks_the_target_from_the_masks(run, tmp_path):
     np.testing.assert_allclose(plan["target"]["center"], scan.CENTER, atol=0.04)
     np.testing.assert_allclose(plan["target"]["extents"], scan.HIGH - scan.LOW, atol=0.12)
     assert "Other labels in the masks: 3, 7" in refusal(run, tmp_path, "--label", 2)
+
+
+def test_a_saved_scene_is_planned_on_with_its_labels_and_up(run, address, tmp_path):
+    poses, camera = scan.Y_UP_FROM_Z_UP @ scan.POSES, Intrinsics(160, 120, *layouts.PINHOLE)
+    with Client(address) as client, client.open_scene(up=(0, 1, 0)) as scene:
+        scene.observe_points(scan.cloud(0), poses[0])
+        for depth, pose, mask in zip(scan.DEPTHS, poses, scan.CRATE_MASKS, strict=True):
+            scene.observe((1000 * depth).astype(np.uint16), pose, camera, depth_unit_m=0.001, labels=mask)
+        scene.save(tmp_path / "crate.scene")
+    plan = run("crate.scene", "--json", "--label", 1)
+    assert (plan["frames"], plan["up"]) == (6, [0, 1, 0]) and plan["coverage"] > 0.3
+    np.testing.assert_allclose(plan["target"]["center"], scan.Y_UP_FROM_Z_UP[:3, :3] @ scan.CENTER, atol=0.04)
+    assert "as it is" in refusal(run, "crate.scene", "--frames", ":2")
+    assert "keeps its own" in refusal(run, "crate.scene", "--label", 1, "--up", "z")
 
 
 def test_views_keep_their_clearance_and_their_step(run, tum):

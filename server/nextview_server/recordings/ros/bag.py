@@ -17,8 +17,6 @@ from nextview_server.recordings.ros.topics import Topics, open_bag, pick
 from nextview_server.recordings.ros.transforms import sensor_of_clouds, sensor_poses
 from nextview_server.recordings.trajectory import poses_at
 
-_KINECT = (525.0, 525.0, 319.5, 239.5)
-
 
 def read_bag(path: Path, options: ReadOptions) -> Recording:
     with open_bag(path) as topics:
@@ -43,8 +41,7 @@ def read_bag(path: Path, options: ReadOptions) -> Recording:
         rows = options.choose(np.isfinite(poses + sensor_from_clouds).all((1, 2)))
 
         if is_cloud:
-            camera, unit_m = Intrinsics(640, 480, *options.intrinsics or _KINECT), 1.0
-            notes.append("candidates are scored for a 640x480 depth camera (--intrinsics)")
+            camera, unit_m = options.camera_for_clouds(notes), 1.0
         else:
             camera = _camera(topics, topic, frame, options, notes)
             unit_m = 1.0 if messages.depth_image(first).dtype.kind == "f" else MILLIMETRE_M  # REP 118
