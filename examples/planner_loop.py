@@ -1,4 +1,4 @@
-"""Observe, choose a view, move, and stop when little is missing: `python planner_loop.py [HOST:PORT]`.
+"""Observe, choose a view, move, and stop when the status says so: `python planner_loop.py [HOST:PORT]`.
 
 It needs only the client. Replace `capture` with your robot.
 """
@@ -8,11 +8,11 @@ import sys
 
 import numpy as np
 
-from nextview_client import Client, Intrinsics, Target, propose_candidates
+from nextview_client import Client, Intrinsics, Status, Target, propose_candidates
 
 CAMERA = Intrinsics(width=320, height=240, fx=262.0, fy=262.0, cx=159.5, cy=119.5)
 TARGET = Target(center=(0.0, 0.0, 0.2), extents=(0.66, 0.44, 0.44))
-MOST_VIEWS, MAX_STEP_M, GOOD_ENOUGH_M = 8, 1.5, 0.01
+MOST_VIEWS, TOLERANCE_M = 20, 0.01
 
 
 def capture(world_from_camera: np.ndarray) -> np.ndarray:
@@ -32,10 +32,13 @@ def main(address: str = "127.0.0.1:50051") -> None:
     here = poses[0]
     with Client(address, token=os.environ.get("NEXTVIEW_TOKEN")) as client, client.open_scene() as scene:
         for view in range(1, MOST_VIEWS + 1):
-            scene.observe(capture(here), here, CAMERA)
-            scores = scene.evaluate_qh(TARGET, poses, horizon=2, max_step_m=MAX_STEP_M, check_paths=True)
-            print(f"View {view} from {here[:3, 3].round(2)}: estimated error {scores.error_m * 1000:.1f} mm")
-            if scores.error_m < GOOD_ENOUGH_M or scores.best is None:
+            scene.observe(capture(here), here, CAMERA)  # with a segmentation, add labels=
+            scores = scene.score_candidates(
+                TARGET, poses, tolerance_m=TOLERANCE_M, rank_by="coverage", check_paths=True
+            )
+            place = here[:3, 3].round(2)
+            print(f"View {view} from {place}: {scores.coverage:.0%} covered, {scores.status.name}")
+            if scores.status is not Status.SCANNING:
                 break
             here = poses[scores.best]
 

@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_ros import Buffer, TransformException, TransformListener
 
-from nextview_client import Client, Intrinsics, NextviewError, Target, conventions, propose_candidates
+from nextview_client import Client, Intrinsics, NextviewError, Status, Target, conventions, propose_candidates
 
 ENCODINGS = {"16UC1": ("u2", 0.001), "32FC1": ("f4", None)}  # REP 118: millimetres, or metres
 
@@ -28,6 +28,7 @@ class NextView(Node):
         self.world = self.parameter("world_frame", "map")
         self.target = Target(self.parameter("center", [0.0, 0.0, 0.5]), self.parameter("extents", [1.0] * 3))
         self.clearance_m = self.parameter("clearance_m", 0.2)
+        self.avoid_unseen = self.parameter("avoid_unseen", False)
         address, token = self.parameter("address", "127.0.0.1:50051"), os.environ.get("NEXTVIEW_TOKEN")
         self.nextview = Client(address, token=token, timeout_s=2.0)
         self.scene = self.nextview.open_scene(timeout_s=30.0)
@@ -79,9 +80,14 @@ class NextView(Node):
         self.scene.observe(depth, world_from_camera, camera, depth_unit_m=unit_m)
 
         poses = propose_candidates(self.target, camera=camera)
-        best = self.scene.score_candidates(self.target, poses, clearance_m=self.clearance_m).best
-        if best is None:
-            raise ValueError("every candidate is too near an obstacle")
+        checks = {"clearance_m": self.clearance_m, "avoid_unseen": self.avoid_unseen}
+        scores = self.scene.score_candidates(self.target, poses, rank_by="coverage", **checks)
+        if (best := scores.best) is None:
+            raise ValueError("every candidate is too near an obstacle, or in unseen space")
+        if scores.status is not Status.SCANNING:
+            news = f"{scores.status.name}, with {scores.coverage:.0%} of the target covered"
+            self.get_logger().info(news, throttle_duration_sec=5.0)
+            return
         message = PoseStamped()
         message.header.stamp, message.header.frame_id = image.header.stamp, self.world
         at, turn = message.pose.position, message.pose.orientation

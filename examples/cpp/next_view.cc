@@ -108,6 +108,7 @@ int main(int argc, char** argv) try {
   std::vector<float> rri(scores.rri().size() / sizeof(float));
   std::memcpy(rri.data(), scores.rri().data(), scores.rri().size());
   for (int i = 0; i < kViews; ++i) std::printf("%3d degrees: RRI %.4f\n", 360 * i / kViews, rri.at(i));
+  std::printf("%.0f%% covered, %s\n", 100 * scores.coverage(), nv::Status_Name(scores.status()).c_str());
   if (scores.has_best()) std::printf("Best: %d degrees\n", 360 * scores.best() / kViews);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

@@ -7,6 +7,9 @@ from rich.table import Column, Table
 from nextview_models.evaluation.report import Report, columns_of, number
 
 _SHOWN = {
+    "scans": ("nextview", "occlusion-aware", "rear-side", "oracle", "blind views"),
+    "stopping": (),
+    "trouble": (),
     "ranking": ("Spearman", "top-1 hit", "top-3 hit", "regret", "regret ratio"),
     "closed_loop": (),
     "rri_calibration": (),

@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 
 from nextview_client import Intrinsics
-from nextview_client.thinning import MAX_CLOUD_POINTS, thin_camera, thin_cloud, thin_depth
+from nextview_client.thinning import (
+    MAX_CLOUD_POINTS,
+    Image,
+    detail_of,
+    thin_camera,
+    thin_cloud,
+    thin_depth,
+    thin_image,
+)
 
 
 def camera_of(width, height):
@@ -49,3 +57,19 @@ def test_a_large_cloud_keeps_every_beam_and_wastes_no_room_on_missing_points():
     kept = thin_cloud(points)
     assert len(kept) == MAX_CLOUD_POINTS
     assert np.bincount(kept[:, 0].astype(int))[1:].min() > 0.8 * MAX_CLOUD_POINTS / 64
+
+
+@pytest.mark.parametrize("size", [(256, 192), (640, 480), (848, 480), (1920, 1080)])
+def test_the_detail_is_finer_and_its_pixels_keep_their_rays(size):
+    camera = camera_of(*size)
+    depth, fine, _ = detail_of(Image(slope(camera), camera))
+    np.testing.assert_allclose(depth, slope(fine), atol=1e-9)
+    assert 2 * fine.stride <= thin_camera(camera).stride and fine.fx * fine.stride == pytest.approx(camera.fx)
+    assert detail_of(Image(slope(thin_camera(camera)), thin_camera(camera))) is None
+
+
+def test_a_label_stays_with_its_reading():
+    rng = np.random.default_rng(0)
+    depth = np.where(rng.random((480, 640)) < 0.2, rng.integers(1, 999, (480, 640)), 0)
+    for kept in (reduce(Image(depth, camera_of(640, 480), 2 * depth)) for reduce in (thin_image, detail_of)):
+        np.testing.assert_array_equal(kept.labels, 2 * kept.depth)

@@ -96,8 +96,17 @@ def test_the_node_publishes_the_best_view_for_the_newest_image_with_a_pose(
     chosen = conventions.from_quaternion((turn.x, turn.y, turn.z, turn.w), (at.x, at.y, at.z), order="xyzw")
     poses = propose_candidates(TARGET, camera=CAMERA)
     (row,) = np.flatnonzero(np.isclose(poses, chosen).all((1, 2)))
-    rri = client.score_candidates(TARGET, poses, observations=frames([view(1)]), clearance_m=0.2).rri
-    assert rri[row] > np.nanmax(rri) - 0.02
+    seen = frames([view(1)])
+    gain = client.score_candidates(TARGET, poses, observations=seen, clearance_m=0.2).coverage_gain
+    assert gain[row] > np.nanmax(gain) - 0.02
+
+
+def test_the_node_stops_publishing_once_the_scan_has_ended(node):
+    for second in range(8):
+        node.transforms[second] = pose = view(0.8 * second)
+        node.topics["depth"](image(second, render(pose), "32FC1"))
+        node.tick()
+    assert 0 < len(node.published) < 8 and "COMPLETE" in node.logger.info.call_args.args[0]
 
 
 def test_a_colour_image_is_logged_and_the_node_goes_on(node):

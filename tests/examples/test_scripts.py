@@ -10,10 +10,10 @@ import pytest
 from tests.programs import REPOSITORY, output, program, replaced
 
 
-def test_the_planner_loop_moves_and_its_error_falls(address):
+def test_the_planner_loop_moves_until_the_scan_is_complete(address):
     printed = output(sys.executable, REPOSITORY / "examples/planner_loop.py", address)
-    errors_mm = [float(value) for value in re.findall(r"error (\S+) mm", printed)]
-    assert len(errors_mm) > 1 and errors_mm[-1] < errors_mm[0] / 2
+    covered = [int(value) for value in re.findall(r"(\d+)% covered", printed)]
+    assert covered[0] < 60 and covered[-1] >= 95 and printed.split()[-1] == "COMPLETE"
 
 
 def test_grpcurl_gets_scores_that_favour_a_new_side(address):

@@ -12,14 +12,22 @@ from threadpoolctl import threadpool_limits
 from nextview_models.errors import InvalidInput
 from nextview_models.evaluation.contest import POSES, Contest
 from nextview_models.evaluation.measures import regret
-from nextview_models.evaluation.parts import calibration, candidates, invariance, lookahead, scorer, stress
+from nextview_models.evaluation.parts import (
+    calibration,
+    candidates,
+    invariance,
+    lookahead,
+    scans,
+    scorer,
+    stress,
+)
 from nextview_models.evaluation.tally import Tally
 from nextview_models.evaluation.trial import Case, Views
 from nextview_models.parallel import map_in_processes
 from nextview_models.planning.planner import Planner
 
-# In the order of the report.
-PARTS = {
+# The parts that share a scene in the open. Whole scans have scenes of their own.
+_IN_THE_OPEN = {
     "scorer": scorer.measure,
     "calibration": calibration.measure,
     "candidates": candidates.measure,
@@ -27,6 +35,7 @@ PARTS = {
     "lookahead": lookahead.measure,
     "stress": stress.measure,
 }
+PARTS = ("scans", *_IN_THE_OPEN)  # in the order of the report
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +58,19 @@ class Outcome:
 def measure_case(planner: Planner, parts: Collection[str], case: Case) -> Outcome | InvalidInput:
     """A mesh that cannot be scanned gives the reason, so that it does not end a long run."""
     # Short moves need a denser pool of poses than one table does.
-    pools = {name: name == "lookahead" for name in PARTS if name in parts}
+    pools = {name: name == "lookahead" for name in _IN_THE_OPEN if name in parts}
+    tally = Tally()
     try:
         contests = {
             dense: Contest(planner, case.trial(lookahead.POSES if dense else POSES))
             for dense in {*pools.values()}
         }
+        if "scans" in parts:
+            scans.measure(planner, case, tally)
     except InvalidInput as error:
         return error
-    tally = Tally()
     for name, dense in pools.items():
-        PARTS[name](contests[dense], tally)
+        _IN_THE_OPEN[name](contests[dense], tally)
     return Outcome(case, tally, _worst_table(contests[False]) if "scorer" in parts else None)
 
 

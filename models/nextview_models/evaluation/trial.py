@@ -1,8 +1,9 @@
 """One scene as every planner meets it: the same box, the same first view and the same noise."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from nextview_models.mapping.records import Record
 from nextview_models.simulation.boxes import loose_box
 from nextview_models.simulation.meshes import load_shape
 from nextview_models.simulation.oracle import true_rri
-from nextview_models.simulation.scene import Scene, random_scene
-from nextview_models.simulation.sensor import Sensor
+from nextview_models.simulation.scene import QUICK_RAY_SPACING, Scene, random_scene, shows_target
+from nextview_models.simulation.sensor import TARGET_LABEL, Sensor
+from nextview_models.simulation.setups import Setup
 from nextview_models.simulation.viewpoints import Family
 
 Views = tuple[int, ...]  # the rows of scene.poses that have been observed, oldest first
@@ -22,7 +24,7 @@ Policy = Callable[[Views, np.ndarray], np.ndarray]  # scores some rows after som
 # An empty sky is reported as free space, which is ray casting's best case.
 GOOD_SENSOR = Sensor(sky=np.inf)
 _SEEN_WITHIN = 0.02
-_USEFUL_SHARE = 0.08
+_SCAN_POSES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Trial:
     box: Box
     seed: int
     sensor: Sensor = GOOD_SENSOR
+    emptied: bool = False  # the target is gone from the images, but not from the truth
     _records: dict[int, Record] = field(default_factory=dict, init=False)
 
     def rng(self, purpose: str, *key: int) -> np.random.Generator:
@@ -43,9 +46,8 @@ class Trial:
 
     def record(self, row: int) -> Record:
         if row not in self._records:
-            self._records[row] = self.sensor.record(
-                self.rng("sensor", row), self.scene, self.scene.poses[row]
-            )
+            shown = self.scene.emptied() if self.emptied else self.scene
+            self._records[row] = self.sensor.record(self.rng("sensor", row), shown, shown.poses[row])
         return self._records[row]
 
     def rows_of(self, *families: Family) -> np.ndarray:
@@ -57,7 +59,7 @@ class Trial:
 
     def first_view(self, rows: np.ndarray) -> Views:
         """One of `rows` that shows the target, as the view that detected it would; or none."""
-        useful = rows[self.support(rows) > _USEFUL_SHARE]
+        useful = rows[shows_target(self.scene.distances[rows], self.scene.setup)]
         return tuple(self.rng("first").permutation(useful)[:1].tolist())
 
     def squared(self, views: Views) -> np.ndarray:
@@ -99,11 +101,23 @@ class Case:
 
     def trial(self, counts: Mapping[Family, int]) -> Trial:
         """With about `counts` poses of each family."""
+        return self._trial(poses=sum(counts.values()), mix=counts)
+
+    def scan_trial(self, setup: Setup, dark: bool = False) -> Trial:
+        """For a whole scan. In a crowd, the frames come with masks."""
+        trial = self._trial(poses=_SCAN_POSES, setup=setup, dark=dark, ray_spacing=QUICK_RAY_SPACING)
+        if setup is not Setup.CROWD:
+            return trial
+        return replace(
+            trial, box=replace(trial.box, label=TARGET_LABEL), sensor=replace(GOOD_SENSOR, labelled=1)
+        )
+
+    def _trial(self, **settings: Any) -> Trial:
         # Training scenes are seeded without a spawn key, so no seed brings one of them here.
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(1, self.number)))
         shape = load_shape(self.mesh, self.y_up) if self.mesh else None
         try:
-            scene = random_scene(rng, shape, sum(counts.values()), counts)
+            scene = random_scene(rng, shape, **settings)
         except InvalidInput as error:
             raise InvalidInput(f"{self.mesh or self.name}: {error}") from None
         return Trial(scene, loose_box(rng, scene), int(rng.integers(2**32)))

@@ -55,10 +55,8 @@ def gather_evidence(record: Record, lattice: Lattice, label: int) -> Evidence:
 
     half, box_from_lattice = lattice.half.astype(np.float32), lattice.box_from_lattice.astype(np.float32)
     inner, cells, boxed, outer = _split(readings, half, box_from_lattice)
-    supports = find_supports(outer, inner[boxed, :3], half)
-    on_support = np.zeros(len(inner), bool)
-    for support in supports.values():
-        on_support |= np.abs(support.heights(inner[:, :3])) < support.thickness
+    supports = find_supports(outer, inner, boxed, half)
+    on_support = _lies_on(list(supports.values()), inner)
     if FLOOR not in supports:
         flat = (inner[:, column.NZ] > _FLAT_COSINE) | ~inner[:, column.NX : column.NZ + 1].any(1)
         boxed &= ~(flat & (inner[:, column.Z] < low_level(lattice)) & (inner[:, column.OWN] < 1))
@@ -80,6 +78,14 @@ def gather_evidence(record: Record, lattice: Lattice, label: int) -> Evidence:
         outer=outer,
         supports=supports,
     )
+
+
+def _lies_on(supports: list[Support], readings: np.ndarray) -> np.ndarray:
+    """(n,) bool. A depth image rounds the corner where two supports meet, so more counts there."""
+    gaps = np.reshape(
+        [np.abs(s.heights(readings[:, :3])) - s.thickness for s in supports], (len(supports), len(readings))
+    )
+    return (gaps < 0).any(0) | ((gaps < readings[:, column.PITCH]).sum(0) > 1)
 
 
 def _window_of(detail: Frame, whole: Frame) -> tuple[int, int, int, int]:

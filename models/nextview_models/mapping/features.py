@@ -112,14 +112,14 @@ def _squared_distance(count: np.ndarray, cell: np.ndarray) -> np.ndarray:
     squared = np.where(count > 0, np.float32(0), np.float32(1))
     for axis in range(3):
         rows = squared.reshape(CELLS, CELLS * CELLS)
-        nearest = rows.copy()
-        for j in range(CELLS):
-            source = rows[j]
-            for i in range(CELLS):
-                gap, row = (np.float32(i - j) * cell[axis]) ** 2, nearest[i]
-                for n in range(CELLS * CELLS):
-                    through = source[n] + gap
-                    row[n] = through if through < row[n] else row[n]
+        nearest = np.empty_like(rows)
+        for i in range(CELLS):
+            gaps = ((np.arange(CELLS) - i) * cell[axis]).astype(np.float32) ** 2
+            for n in range(CELLS * CELLS):
+                least = np.float32(1)
+                for j in range(CELLS):
+                    least = min(least, rows[j, n] + gaps[j])
+                nearest[i, n] = least
         squared = nearest.T.copy().reshape(CELLS, CELLS, CELLS)
     return squared
 

@@ -86,7 +86,7 @@ def _least_around(image: np.ndarray, radius: int) -> np.ndarray:
             row = least[v]
             for other in image[max(v - radius, 0) : v + radius + 1]:
                 for u in range(len(row)):
-                    row[u] = other[u] if other[u] < row[u] else row[u]
+                    row[u] = min(row[u], other[u])
         image = least.T.copy()
     return image
 

@@ -65,21 +65,20 @@ class InnerMap:
             judged &= support.heights(centers) > support.thickness + FIRM_MARGIN / 2
         return np.count_nonzero(self.cells[AHEAD].ravel()[judged] > 0) > _EMPTY_SHARE * judged.sum()
 
-    def is_contradicted_by(self, evidence: Evidence) -> bool:
-        """Whether the frame sees through much of the surface, or puts much of its own in free space."""
+    def conflict_with(self, evidence: Evidence) -> float:
+        """Over 1 if the frame sees through much of the surface, or puts much of its own in free space."""
         hit = np.zeros(CELLS**3, bool)
         hit[evidence.cells[self._own(evidence)]] = True
-        floating = np.count_nonzero(self.cells[VOTES].ravel()[hit] < 0)
-        if floating > max(_FEWEST_CONFLICTS, _FLOATING_SHARE * np.count_nonzero(hit)):
-            return True
+        in_free_space = np.count_nonzero(self.cells[VOTES].ravel()[hit] < 0)
+        floating = in_free_space / max(_FEWEST_CONFLICTS, _FLOATING_SHARE * np.count_nonzero(hit))
         if self._is_coarse(evidence):
-            return False
+            return floating
         surface = np.flatnonzero(self.cells[COUNT] > 0)
         ahead = evidence.ahead.ravel()[surface]
         through = np.count_nonzero(self._seen_through(evidence)[surface])
         confirmed, framed = np.count_nonzero(np.abs(ahead) < FIRM_MARGIN), np.count_nonzero(ahead > UNREAD)
         bars = _FEWEST_CONFLICTS, confirmed, _SEEN_THROUGH_SHARE * framed, _OF_WHOLE_SURFACE * len(surface)
-        return through > max(bars)
+        return max(floating, through / max(bars))
 
     def add(self, evidence: Evidence) -> None:
         own, coarse = self._own(evidence), self._is_coarse(evidence)
@@ -88,7 +87,7 @@ class InnerMap:
         planes, hit = self.cells.reshape(PLANES, -1), np.zeros(CELLS**3, bool)
         hit[evidence.cells] = True
         # A coarse frame's pixels are wider than the cells, so it would wear the silhouette away.
-        ahead = evidence.firmly_ahead if coarse else evidence.ahead
+        ahead = evidence.firmly_ahead - np.float32(evidence.pitch) if coarse else evidence.ahead
         overturned = _vote(planes, hit, ahead.ravel(), self._seen_through(evidence), coarse)
         if np.count_nonzero(overturned) >= _FEWEST_OVERTURNED:
             self._forget_behind(evidence, overturned)
@@ -111,19 +110,9 @@ class InnerMap:
         return evidence.boxed & ((labels == 1) | presumed)
 
     def _seen_through(self, evidence: Evidence) -> np.ndarray:
-        """For each cell: whether the frame saw clean through it, and could not have missed its surface.
-
-        A sheet that is seen edge on, or a wire, can pass between the rays.
-        """
-        through = evidence.firmly_ahead > FIRM_MARGIN
-        index = np.nonzero(through & (self.cells[COUNT] > 0))
-        sums = self.facing[tuple(i // 2 for i in index)]
-        rays = evidence.eye - np.stack([axis[i] for axis, i in zip(self.lattice.axes, index, strict=True)], 1)
-        scale = np.linalg.norm(rays, axis=1) * sums[:, READINGS]
-        faces = np.abs((sums[:, NORMAL : NORMAL + 3] * rays).sum(1)) > _EDGE_ON_COSINE * scale
-        as_before = (sums[:, TO_CAMERA : TO_CAMERA + 3] * rays).sum(1) > _SAME_SIDE_COSINE * scale
-        through[index] = faces | as_before
-        return through.ravel()
+        return _seen_through(
+            evidence.firmly_ahead, self.cells[COUNT], self.facing, self.lattice.axes, evidence.eye
+        )
 
     def _is_coarse(self, evidence: Evidence) -> bool:
         return evidence.pitch > max(_COARSE_PITCH, _COARSE_RATIO * self.finest_pitch)
@@ -140,6 +129,30 @@ class InnerMap:
         planes = self.cells.reshape(PLANES, -1)
         planes[AHEAD, behind] = np.maximum(ahead[behind], -1)
         planes[VOTES, behind] = np.maximum(planes[VOTES, behind], 0)
+
+
+@kernel
+def _seen_through(
+    firmly_ahead: np.ndarray, count: np.ndarray, facing: np.ndarray, axes: np.ndarray, eye: np.ndarray
+) -> np.ndarray:
+    """For each cell, flat: whether a frame saw clean through it, and could not have missed its surface.
+
+    A sheet that is seen edge on can pass between the rays.
+    """
+    through = firmly_ahead.ravel() > FIRM_MARGIN
+    for cell in np.flatnonzero(through & (count.ravel() > 0)):
+        i, j, k = cell // CELLS**2, cell // CELLS % CELLS, cell % CELLS
+        sums, x, y, z = (
+            facing[i // 2, j // 2, k // 2],
+            eye[0] - axes[0, i],
+            eye[1] - axes[1, j],
+            eye[2] - axes[2, k],
+        )
+        scale = np.sqrt(x * x + y * y + z * z) * sums[READINGS]
+        faces = abs(sums[NORMAL] * x + sums[NORMAL + 1] * y + sums[NORMAL + 2] * z)
+        as_before = sums[TO_CAMERA] * x + sums[TO_CAMERA + 1] * y + sums[TO_CAMERA + 2] * z
+        through[cell] = faces > _EDGE_ON_COSINE * scale or as_before > _SAME_SIDE_COSINE * scale
+    return through
 
 
 @kernel

@@ -3,6 +3,13 @@
 import numba
 
 # Infinity and NaN carry meaning in depth images, so the fast-math flags that rule them out stay off.
-kernel = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc", "nsz"}
-)
+_OPTIONS = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "arcp", "reassoc", "nsz"},
+}
+
+kernel = numba.njit(**_OPTIONS)
+# For a step of an inner loop that takes arrays, as passing those costs more than the step.
+inlined = numba.njit(inline="always", **_OPTIONS)

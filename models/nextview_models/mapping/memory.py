@@ -16,6 +16,8 @@ _SHARPNESS = np.array([16, 6, 10], np.float32)[:, None]
 _VISITED_SHARPNESS = 4
 _SAMPLE_STEP = CELLS // PARTS_A_SIDE // 2  # each part is judged by 2x2x2 of its cells
 _FAR_AWAY = 1e3
+_HALVES = np.kron(np.eye(PARTS_A_SIDE), [0.5, 0.5])
+_PART_MEANS = np.kron(np.kron(_HALVES, _HALVES), _HALVES).astype(np.float32)
 _DIRECTIONS = DIRECTIONS.astype(np.float32)
 
 
@@ -65,8 +67,7 @@ class ViewMemory:
 
 def _by_part(samples: np.ndarray) -> np.ndarray:
     """(PARTS, C): the mean of (samples, C) over each part."""
-    side = PARTS_A_SIDE
-    return samples.reshape(side, 2, side, 2, side, 2, -1).mean((1, 3, 5)).reshape(PARTS, -1)
+    return _PART_MEANS @ samples
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

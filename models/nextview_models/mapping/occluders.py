@@ -11,7 +11,7 @@ import numpy as np
 
 from nextview_models.mapping import readings as column
 from nextview_models.mapping.frames import Frame
-from nextview_models.mapping.kernels import kernel
+from nextview_models.mapping.kernels import inlined, kernel
 from nextview_models.mapping.votes import MOST_VOTES
 
 # The columns of a pool. Positions are relative to its first reading, which keeps float32 sums exact enough.
@@ -104,7 +104,7 @@ def _pool(
     return pools[:count].copy(), keys[:count].copy()
 
 
-@kernel
+@inlined
 def _add_reading(
     pools: np.ndarray, row: int, readings: np.ndarray, n: int, eye: np.ndarray, frame: int
 ) -> None:
@@ -157,9 +157,10 @@ def _discs_of(pools: np.ndarray) -> np.ndarray:
 def _clear_lines(discs: np.ndarray, probes: np.ndarray, eyes: np.ndarray) -> np.ndarray:
     """`probes` (3, P) and `eyes` (3, N) are transposed, so that the loops over them are vectorised."""
     (px, py, pz), (ex, ey, ez) = (probes[0], probes[1], probes[2]), (eyes[0], eyes[1], eyes[2])
-    clear, suspect = np.ones((len(ex), len(px)), np.float32), np.empty(len(ex), np.bool_)
+    crossings, suspect = np.zeros((len(ex), len(px)), np.float32), np.empty(len(ex), np.bool_)
     ranges = np.sqrt(ex * ex + ey * ey + ez * ez) + np.float32(1e-12)
     spread, heights = np.sqrt((px * px + py * py + pz * pz).max()), np.empty(len(px), np.float32)
+    per_range, zero = np.float32(1) / ranges, np.float32(0)
     for d in range(len(discs)):
         cx, cy, cz = discs[d, _CENTER], discs[d, _CENTER + 1], discs[d, _CENTER + 2]
         nx, ny, nz, radius = discs[d, _AXIS], discs[d, _AXIS + 1], discs[d, _AXIS + 2], discs[d, _RADIUS]
@@ -167,19 +168,19 @@ def _clear_lines(discs: np.ndarray, probes: np.ndarray, eyes: np.ndarray) -> np.
         some_above = some_below = False
         for p in range(len(px)):
             heights[p] = nx * px[p] + ny * py[p] + nz * pz[p] - offset
-            some_above |= heights[p] > 0
-            some_below |= heights[p] < 0
+            some_above |= heights[p] > zero
+            some_below |= heights[p] < zero
         # Most discs are ruled out for all eyes at once: the eye must be across the disc's plane from a
         # probe, and the disc near the line from the box's centre to the eye.
-        reach, suspects = spread + radius, 0
+        reach, suspects = spread + radius, False
         for n in range(len(ex)):
             height = nx * ex[n] + ny * ey[n] + nz * ez[n] - offset
-            along = (cx * ex[n] + cy * ey[n] + cz * ez[n]) / ranges[n]
+            along = (cx * ex[n] + cy * ey[n] + cz * ez[n]) * per_range[n]
             beside = (
                 (squared - along * along < reach * reach) & (along > -reach) & (along < ranges[n] + reach)
             )
-            suspect[n] = beside & (some_above & (height < 0) | some_below & (height > 0))
-            suspects += suspect[n]
+            suspect[n] = beside & (some_above & (height < zero) | some_below & (height > zero))
+            suspects |= suspect[n]
         for n in range(len(ex) if suspects else 0):
             if not suspect[n]:
                 continue
@@ -188,6 +189,6 @@ def _clear_lines(discs: np.ndarray, probes: np.ndarray, eyes: np.ndarray) -> np.
                 t = heights[p] / (heights[p] - height)
                 x, y = px[p] + t * (ex[n] - px[p]) - cx, py[p] + t * (ey[n] - py[p]) - cy
                 z = pz[p] + t * (ez[n] - pz[p]) - cz
-                crosses = (heights[p] * height < 0) & (x * x + y * y + z * z < radius * radius)
-                clear[n, p] = np.float32(0) if crosses else clear[n, p]
-    return clear
+                crosses = (heights[p] * height < zero) & (x * x + y * y + z * z < radius * radius)
+                crossings[n, p] += np.float32(crosses)
+    return (crossings == 0).astype(np.float32)

@@ -27,7 +27,7 @@ class OuterMap:
         for frame in evidence.frames:
             frame.read_cells(ahead, OUTER_AXES, frame.clear_m)
         solid = np.zeros(CELLS**3 + 1, np.float32)
-        _mark(solid, evidence.inner[~evidence.boxed], self._floor)
+        _mark(solid, evidence.inner.compress(~evidence.boxed, 0), self._floor)
         cells = _mark(solid, evidence.outer, self._floor)
         _vote(self.cells.reshape(PLANES, -1), solid, ahead.ravel())
         return np.append(self.cells[VOTES] <= 0, False)[cells]

@@ -17,6 +17,7 @@ WHOLE_IMAGE = (0, 0, 0, 0)  # as a window to leave out: none
 _NEAREST = 1e-6  # the square of a nearer reading could underflow
 _FARTHEST = 1e6
 _STEEPEST_SLOPE = 12  # depth per unit of width: 85 degrees
+_RAMP_SLOPE, _RAMP_END = 3.0, np.float32(0.5)
 _SAME_SURFACE_PITCHES = 3
 _LEAST_INCIDENCE = 0.1
 
@@ -28,8 +29,10 @@ def lift(frame: Frame, label: int, leave_out: tuple[int, int, int, int] = WHOLE_
     if label and view.labels is not None:
         own[:] = view.labels == label
     depth = _smoothed(view.depth_m * frame.lens[6], np.float32(_SAME_SURFACE_PITCHES / frame.lens[0]))
+    steep = np.float32(_RAMP_SLOPE / frame.lens[0])
+    flying = _ramps(depth, steep) | _ramps(depth.T.copy(), steep).T
     sizes = np.float32(view.spacing_px), np.float32(1 / view.camera.pixel_solid_angle)
-    return _lift(depth, own, frame.lens, frame.pose, *sizes, leave_out)
+    return _lift(depth, np.ascontiguousarray(flying), own, frame.lens, frame.pose, *sizes, leave_out)
 
 
 @kernel
@@ -73,8 +76,29 @@ def _slope(before: np.float32, z: np.float32, after: np.float32, per_change: np.
 
 
 @kernel
+def _ramps(depth: np.ndarray, steep: np.float32) -> np.ndarray:
+    """Which pixels lie on a short ramp from the row above to the row below, as a blurred edge does.
+
+    A ramp rises by over `steep` times the depth a pixel, and levels off within two pixels.
+    """
+    ramps = np.zeros(depth.shape, np.bool_)
+    for v in range(2, len(depth) - 2):
+        first, before, here, after, last = depth[v - 2], depth[v - 1], depth[v], depth[v + 1], depth[v + 2]
+        for u in range(len(here)):
+            back, forth = here[u] - before[u], after[u] - here[u]
+            rise = abs(back) if abs(back) < abs(forth) else abs(forth)
+            levels_off = (abs(before[u] - first[u]) < _RAMP_END * rise) | (
+                abs(last[u] - after[u]) < _RAMP_END * rise
+            )
+            between = (before[u] > 0) & (after[u] > 0) & (back * forth > 0)
+            ramps[v, u] = between & (rise > steep * here[u]) & levels_off
+    return ramps
+
+
+@kernel
 def _lift(
     depth: np.ndarray,
+    flying: np.ndarray,
     own: np.ndarray,
     lens: np.ndarray,
     pose: np.ndarray,
@@ -93,7 +117,7 @@ def _lift(
             sides = depth[v, u - 2] if u > 1 else none, depth[v, u + 2] if u + 2 < width else none
             ends = depth[v - 2, u] if v > 1 else none, depth[v + 2, u] if v + 2 < height else none
             a, b = _slope(sides[0], z, sides[1], half * fx / z), _slope(ends[0], z, ends[1], half * fy / z)
-            if np.isnan(a + b) and spacing_px == 1:
+            if (np.isnan(a + b) and spacing_px == 1) or flying[v, u]:
                 continue
             # In the camera's frame the normal is (a, b, c), and its product with the ray (tx, ty, 1) is -1.
             tx, scale = (np.float32(u) - cx) / fx, none

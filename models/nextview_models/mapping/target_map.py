@@ -22,6 +22,7 @@ from nextview_models.mapping.votes import MOST_VOTES
 PROBE_REACH = 0.8
 PROBES = np.array(list(itertools.product((-PROBE_REACH, 0, PROBE_REACH), repeat=3)))
 _ABOVE_SUPPORT = 0.03
+_MILD_CONFLICT = 0.35
 
 
 class TargetMap:
@@ -49,7 +50,7 @@ class TargetMap:
         if not record.views:
             return
         evidence = gather_evidence(record, self.lattice, self._label)
-        if self.inner.is_contradicted_by(evidence):
+        if self._dissents(evidence):
             self._dispute(evidence)
             return
         witnesses = self.inner.witnesses
@@ -66,8 +67,21 @@ class TargetMap:
             probes += np.maximum(_ABOVE_SUPPORT - support.heights(probes), 0)[:, None] * support.plane[:3]
         return self.occluders.clear_lines(probes, eyes)
 
+    def _dissents(self, evidence: Evidence) -> bool:
+        """A milder conflict is enough if the frame fits a rival that is gaining, or that has seen more."""
+        conflict, rival = self.inner.conflict_with(evidence), self._rival
+        if conflict > 1:
+            return True
+        if (
+            conflict < _MILD_CONFLICT
+            or not rival
+            or not (self._dissent or rival.witnesses > self.inner.witnesses)
+        ):
+            return False
+        return rival.conflict_with(evidence) < _MILD_CONFLICT * conflict
+
     def _dispute(self, evidence: Evidence) -> None:
-        if self._rival is None or self._rival.is_contradicted_by(evidence):
+        if self._rival is None or self._rival.conflict_with(evidence) > 1:
             self._rival, self._dissent = InnerMap(self.lattice, labelled=bool(self._label)), 0
         self._rival.add(evidence)
         self._dissent += 1
@@ -79,5 +93,7 @@ class TargetMap:
     def _add_surroundings(self, evidence: Evidence) -> None:
         outvoted = self.outer.add(evidence)
         # What is on the inner lattice is left to the network, which knows where the target's surface is.
-        blocking = np.concatenate([evidence.outer[~outvoted], evidence.inner[evidence.on_support]])
+        blocking = np.concatenate(
+            [evidence.outer.compress(~outvoted, 0), evidence.inner.compress(evidence.on_support, 0)]
+        )
         self.occluders.add(blocking, evidence.frames, evidence.eye)

@@ -11,6 +11,7 @@ _SCENES = 50
 
 
 class Part(enum.StrEnum):
+    SCANS = "scans"
     SCORER = "scorer"
     CALIBRATION = "calibration"
     CANDIDATES = "candidates"

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from nextview_models.mapping import fusion
+from nextview_models.mapping import inner_map
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera, facing
 from nextview_models.mapping.features import _squared_distance, extract_features
@@ -42,16 +42,16 @@ def test_the_lattice_ignores_the_order_and_sign_of_the_box_axes(seed):
 def test_a_wall_is_marked_where_it_stands_with_free_space_before_it():
     target_map = mapped(depth_record(np.full((120, 160), 2.8, np.float32), POSE, CAMERA))
     x_m = CENTERS * target_map.lattice.half[0] * target_map.lattice.unit_m
-    assert np.flatnonzero(target_map.inner[fusion.COUNT].sum((1, 2))) == [np.abs(x_m - 0.2).argmin()]
-    assert ((target_map.inner[fusion.AHEAD] > 0) == (x_m > 0.2)[:, None, None]).all()
-    sums = target_map.facing.sum((0, 1, 2))
+    assert np.flatnonzero(target_map.inner.cells[inner_map.COUNT].sum((1, 2))) == [np.abs(x_m - 0.2).argmin()]
+    assert ((target_map.inner.cells[inner_map.AHEAD] > 0) == (x_m > 0.2)[:, None, None]).all()
+    sums = target_map.inner.facing.sum((0, 1, 2))
     assert np.allclose(sums[:3] / sums[6], [1, 0, 0], atol=1e-3)
 
 
 @pytest.mark.parametrize(("sky", "free"), [(np.inf, True), (0, False), (np.nan, False)])
 def test_only_infinity_says_that_space_is_free(sky, free):
     target_map = mapped(depth_record(np.full((120, 160), sky, np.float32), POSE, CAMERA))
-    assert ((target_map.inner[fusion.AHEAD] > 0) == free).all()
+    assert ((target_map.inner.cells[inner_map.AHEAD] > 0) == free).all()
     assert all(np.isfinite(array).all() for array in extract_features(target_map))
 
 

@@ -28,6 +28,8 @@ def test_the_default_report_has_every_part_but_stress_and_needs_no_other_file(ru
     report, page = run("--scenes", 1)
     figures = report["figures"]
     assert {"ranking", "rri_calibration", "generators", "invariance", "lookahead"} <= figures.keys()
+    assert figures["scans"]["open"]["oracle"]["value"] < figures["scans"]["open"]["random"]["value"]
+    assert figures["stopping"]["all"]["final coverage"]["value"] > 0.8
     assert not any(key.startswith("stress") for key in figures)
     assert figures["generators"]["held-out raster"]["Spearman"]["value"] > 0
     assert all(
