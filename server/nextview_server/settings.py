@@ -46,7 +46,9 @@ class Settings:
     )
     max_scenes: Annotated[int, "Open scenes and keyframe sets. One connection may open half."] = 1024
     max_message_mb: Annotated[int, "MiB in one message."] = 128
-    scene_budget_mb: Annotated[float, "MiB of observations in one scene, past which it thins itself."] = 18.75
+    scene_budget_mb: Annotated[float, "MiB of thinned depth in one scene, past which it thins itself."] = (
+        18.75
+    )
     memory_mb: Annotated[
         int, "MiB for all scenes and keyframe sets; as much again for calls in progress."
     ] = 4096

@@ -238,3 +238,10 @@ def test_a_label_that_names_no_object_and_lookahead_by_coverage_are_refused(scen
 @pytest.mark.parametrize(("wire", "planners"), [(Status, status.Status), (Hindrance, hindrances.Hindrance)])
 def test_the_planners_enums_are_those_of_the_wire(wire, planners):
     assert {each.name: each.value for each in wire} == {each.name: each.value for each in planners}
+
+
+def test_a_view_that_was_culled_was_still_taken(scene):
+    poses = around([0, 90, 94, 98, 102, 180])
+    IN_A_HALL.show(scene, poses)
+    culled = scene.cull_history(keep=3).culled
+    assert len(culled) == 3 and not scene.score_candidates(TARGET, poses).rri.any()

@@ -61,6 +61,11 @@ class Record:
     def nbytes(self) -> int:
         return sum(view.nbytes for view in (*self.views, self.detail) if view)
 
+    @property
+    def thinned_nbytes(self) -> int:
+        """Without its labels and its detail."""
+        return sum(view.nbytes - (0 if view.labels is None else view.labels.nbytes) for view in self.views)
+
     def moved(self, world_from_sensor: np.ndarray) -> "Record":
         return replace(self, world_from_sensor=world_from_sensor)
 

@@ -29,7 +29,7 @@ class Support(NamedTuple):
 def find_supports(
     outer: np.ndarray, inner: np.ndarray, boxed: np.ndarray, half: np.ndarray
 ) -> dict[int, Support]:
-    """By side, from a frame's readings off and on the lattice. `boxed` marks the latter that are in the box."""
+    """By side, from a frame's readings off and on the lattice. `boxed` marks those in the box."""
     planes = _planes(outer, _sides(outer, half), inner, boxed)
     return {side: Support(row[:4], float(row[4])) for side, row in enumerate(planes) if row[4]}
 

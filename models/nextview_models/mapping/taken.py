@@ -19,6 +19,8 @@ class TakenViews:
         self._poses = np.zeros((0, 3, 4), np.float32)
         self._powers = np.zeros((0, 3))
         self._weights = np.zeros(0, np.float32)
+        # The (n, 3, 4) poses of views that the scene has since culled or dropped. They were still taken.
+        self.let_go = np.zeros((0, 3, 4), np.float32)
 
     @property
     def eyes(self) -> np.ndarray:
@@ -36,9 +38,9 @@ class TakenViews:
     def freshness(self, lattice_from_camera: np.ndarray, camera: Camera) -> np.ndarray:
         """(N,) float32, for (N, 3, 4) poses: 0 for a view that was taken, rising to 1 a little way off."""
         as_good = (_powers_of(camera) <= _BETTER * self._powers).all(1)
-        return _freshness(
-            np.ascontiguousarray(lattice_from_camera), self._poses[as_good], self._weights[as_good]
-        )
+        taken = np.concatenate([self._poses[as_good], self.let_go])
+        weights = np.append(self._weights[as_good], np.full(len(self.let_go), self._weights.min(initial=1)))
+        return _freshness(np.ascontiguousarray(lattice_from_camera), taken, weights)
 
 
 def _powers_of(camera: Camera) -> np.ndarray:

@@ -3,7 +3,7 @@
 import enum
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ MAX_POLICY_ROWS = 512
 MAX_REACHABLE = 2048
 MAX_TOP_K = 64
 DEFAULT_COVERAGE_GOAL = 0.95
+_NO_POSES = np.zeros((0, 4, 4))
 
 
 class Reason(enum.IntEnum):
@@ -61,6 +62,8 @@ class Query:
     tolerance_m: float | None = None  # None for 1% of the box's diagonal
     coverage_goal: float = DEFAULT_COVERAGE_GOAL
     rank_by: Literal["error", "coverage"] = "error"
+    # (n, 4, 4): where the views that the scene has culled or dropped were taken from
+    world_from_let_go: np.ndarray = field(default_factory=lambda: _NO_POSES)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,6 +43,7 @@ class Entry:
     tolerance: float  # that the state was encoded for, in diagonals
     state: State
     verdict: Verdict
+    let_go: np.ndarray | None = None  # the query's, as the map now holds them
     plans: tuple[Hashable, Plans] | None = None  # the latest, with what they were made for
 
     @property
@@ -69,6 +70,13 @@ class States:
         self._network, self._device, self.cache = network, device, SceneCache(cache_bytes)
 
     def entry(self, query: Query) -> Entry:
+        entry = self._encoded(query)
+        if entry.let_go is not query.world_from_let_go:
+            entry.let_go, entry.plans = query.world_from_let_go, None
+            entry.map.taken.let_go = entry.map.lattice.poses(query.world_from_let_go)
+        return entry
+
+    def _encoded(self, query: Query) -> Entry:
         key, serials = _target_key(query), tuple([record.serial for record in query.records])
         entry, tolerance = self.cache.get(query.scene, key), _tolerance(query)
         if entry and entry.serials == serials and entry.tolerance == tolerance:

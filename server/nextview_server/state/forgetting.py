@@ -23,7 +23,7 @@ _NO_POINTS = np.empty((0, 3), np.float32)
 
 @dataclass(frozen=True)
 class Budget:
-    """For the held observations. `nbytes` counts their records."""
+    """For the held observations. `nbytes` counts their thinned depth, which is what takes time to fuse."""
 
     nbytes: float
     observations: int
@@ -125,4 +125,4 @@ def _redundant(entries: Sequence[Entry], keep: int) -> list[Entry]:
 
 
 def _size_of(entries: Sequence[Entry]) -> int:
-    return sum([entry.record.nbytes for entry in entries])
+    return sum([entry.record.thinned_nbytes for entry in entries])

@@ -137,6 +137,13 @@ class Ledger:
         return tuple([entry.record for entry in self.held])
 
     @functools.cached_property
+    def world_from_let_go(self) -> np.ndarray:
+        """(n, 4, 4): the poses of the culled and dropped observations that it still knows of."""
+        return np.array([entry.world_from_sensor for entry in self.entries if entry.remains]).reshape(
+            -1, 4, 4
+        )
+
+    @functools.cached_property
     def nbytes(self) -> int:
         return sum([entry.nbytes for entry in self.entries]) + self.dropped.nbytes
 

@@ -37,6 +37,7 @@ def read_query(
         world_from_candidates=table,
         mask=mask,
         remnants=scene.ledger.remnants,
+        world_from_let_go=scene.ledger.world_from_let_go,
         horizon=horizon,
         max_step_m=_max_step_m(request),
         discount=discount,
