@@ -4,6 +4,7 @@ import hashlib
 import os
 import struct
 from dataclasses import astuple
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +99,19 @@ async def test_the_asyncio_client_saves_and_loads_even_an_empty_scene(serve, pat
             async with client.load_scene(path) as loaded:
                 assert list(await loaded.observation_poses()) == ids
             await scene.observe(render(POSES[0]), POSES[0], CAMERA)
+
+
+def test_a_stored_file_of_format_1_loads_with_its_labels_correction_and_cull(echo, planner):
+    with echo.load_scene(Path(__file__).parents[1] / "released/format1.scene") as scene:
+        poses = scene.observation_poses()
+        assert list(poses) == [0, 20, 30] and np.allclose(poses[20], view(2.1))
+        assert scene.cull_history().worst_unexplained > 0
+        scene.score_candidates(TARGET, TABLE)
+    (first,) = planner.batches[-1][0].records[0].views
+    np.testing.assert_allclose(
+        first.depth_m, render(view(0), Intrinsics(16, 12, 13, 13, 7.5, 5.5)), atol=1e-3
+    )
+    assert first.labels.any()
 
 
 def rewritten(data, change):
