@@ -20,8 +20,10 @@ from nextview_client.inputs import DepthFrame, PointCloud, Target
 from nextview_client.intrinsics import Intrinsics
 from nextview_client.keyframes import AsyncKeyframes
 from nextview_client.proposals import propose_candidates
+from nextview_client.routes import Route, RouteEnd
 from nextview_client.scene import AsyncScene, Observed
 from nextview_client.scoring import Channels, Hindrance, Reason, Scores, Status
+from nextview_client.surface import Surface
 from nextview_client.transport import Tls
 
 __all__ = [
@@ -44,11 +46,14 @@ __all__ = [
     "Overloaded",
     "PointCloud",
     "Reason",
+    "Route",
+    "RouteEnd",
     "Scene",
     "Scores",
     "ServerInfo",
     "Status",
     "Stop",
+    "Surface",
     "Target",
     "Tls",
     "Unauthenticated",

@@ -32,6 +32,11 @@ class Target:
         if self.label is not None:
             message.label = as_object_label("target.label", self.label)
 
+    @classmethod
+    def read(cls, message: pb.Target) -> "Target":
+        rotation = np.reshape(message.world_from_box[:], (3, 3)) if message.world_from_box else None
+        return cls(np.array(message.center[:]), np.array(message.extents[:]), rotation, message.label or None)
+
 
 @dataclass(frozen=True, eq=False)
 class DepthFrame:

@@ -17,8 +17,8 @@ from nextview_client.handle import Call
 from nextview_client.inputs import DepthFrame, PointCloud, Target
 from nextview_client.intrinsics import Intrinsics
 from nextview_client.ledger import reading_of
+from nextview_client.scanning import ScanningCalls
 from nextview_client.scene_file import held_digests, lacking_digests, read_scene, write_scene
-from nextview_client.scene_handle import SceneHandle
 from nextview_client.scoring import Scores, ScoringOptions, qh_request, read_scores, score_request
 from nextview_client.transport import Transport
 from nextview_client.v1 import planning_pb2 as pb
@@ -34,7 +34,7 @@ class Observed:
     dropped: tuple[int, ...]  # redundant observations that the scene let go, to stay within its budget
 
 
-class AsyncScene(SceneHandle):
+class AsyncScene(ScanningCalls):
     """Made by `open_scene`, `attach_scene` or `load_scene`. Whoever knows its `id` can use the scene."""
 
     def __init__(

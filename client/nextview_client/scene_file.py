@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import secrets
 import struct
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
 from nextview_client.errors import InvalidRequest
+from nextview_client.files import write_whole
 from nextview_client.v1 import planning_pb2 as pb
 
 FORMAT = 1
@@ -36,22 +36,7 @@ def held_digests(ledger: pb.Ledger) -> list[int]:
 def write_scene(path: Path, scene: pb.SavedScene) -> None:
     """If this fails, the file that was at `path` is as it was."""
     body = scene.SerializeToString()
-    target = path.resolve()  # a symbolic link stays one
-    if target.exists() and not target.is_file():
-        raise InvalidRequest(f"path: {str(path)!r} is there already, and is not a file")
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.writelines(
-                [_HEADER.pack(_SIGNATURE, FORMAT, len(body), hashlib.sha256(body).digest()), body]
-            )
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, [_HEADER.pack(_SIGNATURE, FORMAT, len(body), hashlib.sha256(body).digest()), body])
 
 
 def read_scene(path: Path) -> pb.SavedScene:

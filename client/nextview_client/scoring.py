@@ -1,6 +1,7 @@
 """The request that both scoring calls share, and their reply."""
 
 import enum
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
@@ -157,6 +158,13 @@ def write_candidates(
     options: ScoringOptions,
 ) -> None:
     expect("target", target, Target).write(request.target)
+    rows = write_table(request, poses, mask)
+    for name, value in given_options(options, ScoringOptions):
+        write_option(request, name, value, rows)
+
+
+def write_table(request: pb.ScoreCandidatesRequest, poses: ArrayLike, mask: ArrayLike | None) -> int:
+    """Returns the number of rows."""
     table = as_array("poses", poses, (None, 4, 4))
     request.world_from_candidates = pack(table, F64)
     if mask is not None:
@@ -164,14 +172,19 @@ def write_candidates(
         if usable.dtype != BOOL and not np.isin(usable, (0, 1)).all():
             raise InvalidRequest("mask: expected True or False for each row, not row numbers or weights")
         request.mask = pack(usable, U8)
+    return len(table)
+
+
+def given_options(options: Mapping[str, Any], known: type) -> Iterator[tuple[str, Any]]:
+    """Those that are not None. `known` is the TypedDict of a call's keywords."""
     for name, value in options.items():
-        if name not in ScoringOptions.__annotations__:
+        if name not in known.__annotations__:
             raise TypeError(f"unexpected keyword argument {name!r}")
         if value is not None:
-            _write_option(request, name, value, len(table))
+            yield name, value
 
 
-def _write_option(request: pb.ScoreCandidatesRequest, name: str, value: Any, rows: int) -> None:
+def write_option(request: pb.ScoreCandidatesRequest, name: str, value: Any, rows: int) -> None:
     match name:
         case "world_from_current":
             request.world_from_current.extend(numbers(name, value, 4, 4))

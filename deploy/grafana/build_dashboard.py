@@ -91,7 +91,7 @@ def panels() -> list[timeseries.Panel | stat.Panel]:
     return [
         checkpoint(),
         *map(latency, (50, 95, 99)),
-        *map(queue_against_compute, ("scoring", "culling")),
+        *map(queue_against_compute, ("scoring", "scanning", "culling")),
         graph("Batch size: calls in a forward pass", "short", batches),
         graph("Candidates a second", "short", {"candidates": rate("nextview_candidates_total")}),
         graph("Calls by RPC", "reqps", {"{{grpc_method}}": rate(handled, by="grpc_method") + " > 0"}),

@@ -5,14 +5,17 @@ import functools
 from dataclasses import replace
 
 import numpy as np
-from tests.server.tabletop import TABLE, TARGET, render, view
+from tests.server.tabletop import CENTER, TABLE, TARGET, render, view
 
-from nextview_client import DepthFrame, Intrinsics, PointCloud
+from nextview_client import DepthFrame, Intrinsics, PointCloud, Target
 from nextview_client.ledger import reading_of
+from nextview_client.routes import route_request
+from nextview_client.scanning import propose_request
 from nextview_client.scoring import qh_request, score_request
 from nextview_client.v1 import culling_pb2 as culling
 from nextview_client.v1 import nextview_pb2
 from nextview_client.v1 import planning_pb2 as planning
+from nextview_client.v1 import scanning_pb2 as scanning
 from nextview_client.views import feature_views, kernel_views
 
 SCENE, BY_DESCRIPTORS, BY_LANDMARKS = (
@@ -102,6 +105,7 @@ def working():
     yield "ReviseScene", planning.ReviseSceneRequest(scene_id=SCENE, corrected=corrected, removed_ids=[2])
     yield from _with_a_handle()
     yield from _scoring()
+    yield from _scanning()
     yield from _culling()
 
 
@@ -157,6 +161,30 @@ def _scoring():
     stateless = score_request(TARGET, ROWS, None, {})
     stateless.inline_scene.observations.extend(observations(0))
     yield "ScoreCandidates", stateless
+
+
+def _scanning():
+    found = scanning.FindTargetRequest(scene_id=SCENE, near_m=CENTER)
+    surface = scanning.FuseSurfaceRequest(scene_id=SCENE)
+    for message in (found.earlier, surface.target):
+        TARGET.write(message)
+    yield "FindTarget", found
+    yield "FindTarget", scanning.FindTargetRequest(scene_id=SCENE, label=1)
+    yield "FuseSurface", surface
+    shared = {"camera": CAMERA, "clearance_m": 0.05, "avoid_unseen": True, "tolerance_m": 0.02}
+    bounds = {"floor_m": 0.1, "ceiling_m": 2, "workspace": Target(CENTER, (3, 3, 3)), "distances_m": (0.5, 2)}
+    limits = {
+        "budget_m": 4,
+        "view_cost_m": 0.1,
+        "max_views": 3,
+        "weights": (1, 2),
+        "travel_m": np.ones((9, 9)),
+    }
+    proposal = propose_request(TARGET, 8, shared | bounds)
+    route = route_request([TARGET] * 2, ROWS, None, shared | limits)
+    proposal.candidates.scene_id = route.candidates.scene_id = SCENE
+    yield "Propose", proposal
+    yield "PlanRoute", route
 
 
 def _culling():

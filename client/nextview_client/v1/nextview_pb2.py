@@ -13,9 +13,10 @@ _sym_db = _symbol_database.Default()
 
 from nextview_client.v1 import culling_pb2 as nextview_dot_v1_dot_culling__pb2
 from nextview_client.v1 import planning_pb2 as nextview_dot_v1_dot_planning__pb2
+from nextview_client.v1 import scanning_pb2 as nextview_dot_v1_dot_scanning__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anextview/v1/nextview.proto\x12\x0bnextview.v1\x1a\x19nextview/v1/culling.proto\x1a\x1anextview/v1/planning.proto\"\x07\n\x05\x45mpty\"\xd5\x02\n\nServerInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x19\n\x11\x63heckpoint_sha256\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x13\n\x0bmax_horizon\x18\x05 \x01(\r\x12\x33\n\x06limits\x18\x06 \x03(\x0b\x32#.nextview.v1.ServerInfo.LimitsEntry\x12\x0e\n\x06scenes\x18\x07 \x01(\r\x12\x15\n\rkeyframe_sets\x18\x08 \x01(\r\x12\x14\n\x0cstored_bytes\x18\t \x01(\x04\x12\x13\n\x0b\x63\x61\x63he_bytes\x18\n \x01(\x04\x12\x16\n\x0eresident_bytes\x18\x0b \x01(\x04\x12\x14\n\x0c\x64\x65vice_bytes\x18\x0c \x01(\x04\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32\x88\t\n\x08NextView\x12<\n\rGetServerInfo\x12\x12.nextview.v1.Empty\x1a\x17.nextview.v1.ServerInfo\x12\x43\n\tOpenScene\x12\x1d.nextview.v1.OpenSceneRequest\x1a\x17.nextview.v1.SceneState\x12?\n\x07Observe\x12\x1b.nextview.v1.ObserveRequest\x1a\x17.nextview.v1.SceneState\x12G\n\x0bReviseScene\x12\x1f.nextview.v1.ReviseSceneRequest\x1a\x17.nextview.v1.SceneState\x12K\n\rDescribeScene\x12!.nextview.v1.DescribeSceneRequest\x1a\x17.nextview.v1.SceneState\x12@\n\nCloseScene\x12\x1e.nextview.v1.CloseSceneRequest\x1a\x12.nextview.v1.Empty\x12P\n\x0cRestoreScene\x12 .nextview.v1.RestoreSceneRequest\x1a\x1e.nextview.v1.RestoreSceneReply\x12G\n\x0b\x41\x62\x61ndonEdit\x12\x1f.nextview.v1.AbandonEditRequest\x1a\x17.nextview.v1.SceneState\x12K\n\x0fScoreCandidates\x12#.nextview.v1.ScoreCandidatesRequest\x1a\x13.nextview.v1.Scores\x12\x41\n\nEvaluateQH\x12\x1e.nextview.v1.EvaluateQHRequest\x1a\x13.nextview.v1.Scores\x12G\n\x0b\x43ullHistory\x12\x1f.nextview.v1.CullHistoryRequest\x1a\x17.nextview.v1.CullReport\x12\x43\n\rUploadAndCull\x12\x17.nextview.v1.CullUpload\x1a\x17.nextview.v1.CullReport(\x01\x12\x46\n\rOpenKeyframes\x12!.nextview.v1.OpenKeyframesRequest\x1a\x12.nextview.v1.Empty\x12\x46\n\rEditKeyframes\x12!.nextview.v1.EditKeyframesRequest\x1a\x12.nextview.v1.Empty\x12M\n\x0bUnexplained\x12\x1f.nextview.v1.UnexplainedRequest\x1a\x1d.nextview.v1.UnexplainedReply\x12H\n\x0e\x43loseKeyframes\x12\".nextview.v1.CloseKeyframesRequest\x1a\x12.nextview.v1.Emptyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anextview/v1/nextview.proto\x12\x0bnextview.v1\x1a\x19nextview/v1/culling.proto\x1a\x1anextview/v1/planning.proto\x1a\x1anextview/v1/scanning.proto\"\x07\n\x05\x45mpty\"\xd5\x02\n\nServerInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\x12\x19\n\x11\x63heckpoint_sha256\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x13\n\x0bmax_horizon\x18\x05 \x01(\r\x12\x33\n\x06limits\x18\x06 \x03(\x0b\x32#.nextview.v1.ServerInfo.LimitsEntry\x12\x0e\n\x06scenes\x18\x07 \x01(\r\x12\x15\n\rkeyframe_sets\x18\x08 \x01(\r\x12\x14\n\x0cstored_bytes\x18\t \x01(\x04\x12\x13\n\x0b\x63\x61\x63he_bytes\x18\n \x01(\x04\x12\x16\n\x0eresident_bytes\x18\x0b \x01(\x04\x12\x14\n\x0c\x64\x65vice_bytes\x18\x0c \x01(\x04\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32\x96\x0b\n\x08NextView\x12<\n\rGetServerInfo\x12\x12.nextview.v1.Empty\x1a\x17.nextview.v1.ServerInfo\x12\x43\n\tOpenScene\x12\x1d.nextview.v1.OpenSceneRequest\x1a\x17.nextview.v1.SceneState\x12?\n\x07Observe\x12\x1b.nextview.v1.ObserveRequest\x1a\x17.nextview.v1.SceneState\x12G\n\x0bReviseScene\x12\x1f.nextview.v1.ReviseSceneRequest\x1a\x17.nextview.v1.SceneState\x12K\n\rDescribeScene\x12!.nextview.v1.DescribeSceneRequest\x1a\x17.nextview.v1.SceneState\x12@\n\nCloseScene\x12\x1e.nextview.v1.CloseSceneRequest\x1a\x12.nextview.v1.Empty\x12P\n\x0cRestoreScene\x12 .nextview.v1.RestoreSceneRequest\x1a\x1e.nextview.v1.RestoreSceneReply\x12G\n\x0b\x41\x62\x61ndonEdit\x12\x1f.nextview.v1.AbandonEditRequest\x1a\x17.nextview.v1.SceneState\x12K\n\x0fScoreCandidates\x12#.nextview.v1.ScoreCandidatesRequest\x1a\x13.nextview.v1.Scores\x12\x41\n\nEvaluateQH\x12\x1e.nextview.v1.EvaluateQHRequest\x1a\x13.nextview.v1.Scores\x12\x46\n\nFindTarget\x12\x1e.nextview.v1.FindTargetRequest\x1a\x18.nextview.v1.FoundTarget\x12>\n\x07Propose\x12\x1b.nextview.v1.ProposeRequest\x1a\x16.nextview.v1.Proposals\x12>\n\tPlanRoute\x12\x1d.nextview.v1.PlanRouteRequest\x1a\x12.nextview.v1.Route\x12\x44\n\x0b\x46useSurface\x12\x1f.nextview.v1.FuseSurfaceRequest\x1a\x14.nextview.v1.Surface\x12G\n\x0b\x43ullHistory\x12\x1f.nextview.v1.CullHistoryRequest\x1a\x17.nextview.v1.CullReport\x12\x43\n\rUploadAndCull\x12\x17.nextview.v1.CullUpload\x1a\x17.nextview.v1.CullReport(\x01\x12\x46\n\rOpenKeyframes\x12!.nextview.v1.OpenKeyframesRequest\x1a\x12.nextview.v1.Empty\x12\x46\n\rEditKeyframes\x12!.nextview.v1.EditKeyframesRequest\x1a\x12.nextview.v1.Empty\x12M\n\x0bUnexplained\x12\x1f.nextview.v1.UnexplainedRequest\x1a\x1d.nextview.v1.UnexplainedReply\x12H\n\x0e\x43loseKeyframes\x12\".nextview.v1.CloseKeyframesRequest\x1a\x12.nextview.v1.Emptyb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nextview_client.v1.nextview_pb2', globals())
@@ -24,12 +25,12 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _SERVERINFO_LIMITSENTRY._options = None
   _SERVERINFO_LIMITSENTRY._serialized_options = b'8\001'
-  _EMPTY._serialized_start=98
-  _EMPTY._serialized_end=105
-  _SERVERINFO._serialized_start=108
-  _SERVERINFO._serialized_end=449
-  _SERVERINFO_LIMITSENTRY._serialized_start=404
-  _SERVERINFO_LIMITSENTRY._serialized_end=449
-  _NEXTVIEW._serialized_start=452
-  _NEXTVIEW._serialized_end=1612
+  _EMPTY._serialized_start=126
+  _EMPTY._serialized_end=133
+  _SERVERINFO._serialized_start=136
+  _SERVERINFO._serialized_end=477
+  _SERVERINFO_LIMITSENTRY._serialized_start=432
+  _SERVERINFO_LIMITSENTRY._serialized_end=477
+  _NEXTVIEW._serialized_start=480
+  _NEXTVIEW._serialized_end=1910
 # @@protoc_insertion_point(module_scope)

@@ -1,5 +1,6 @@
 from nextview_client.v1 import culling_pb2 as _culling_pb2
 from nextview_client.v1 import planning_pb2 as _planning_pb2
+from nextview_client.v1 import scanning_pb2 as _scanning_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message

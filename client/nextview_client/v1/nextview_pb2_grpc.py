@@ -5,6 +5,7 @@ import grpc
 from nextview_client.v1 import culling_pb2 as nextview_dot_v1_dot_culling__pb2
 from nextview_client.v1 import nextview_pb2 as nextview_dot_v1_dot_nextview__pb2
 from nextview_client.v1 import planning_pb2 as nextview_dot_v1_dot_planning__pb2
+from nextview_client.v1 import scanning_pb2 as nextview_dot_v1_dot_scanning__pb2
 
 
 class NextViewStub(object):
@@ -65,6 +66,26 @@ class NextViewStub(object):
                 '/nextview.v1.NextView/EvaluateQH',
                 request_serializer=nextview_dot_v1_dot_planning__pb2.EvaluateQHRequest.SerializeToString,
                 response_deserializer=nextview_dot_v1_dot_planning__pb2.Scores.FromString,
+                )
+        self.FindTarget = channel.unary_unary(
+                '/nextview.v1.NextView/FindTarget',
+                request_serializer=nextview_dot_v1_dot_scanning__pb2.FindTargetRequest.SerializeToString,
+                response_deserializer=nextview_dot_v1_dot_scanning__pb2.FoundTarget.FromString,
+                )
+        self.Propose = channel.unary_unary(
+                '/nextview.v1.NextView/Propose',
+                request_serializer=nextview_dot_v1_dot_scanning__pb2.ProposeRequest.SerializeToString,
+                response_deserializer=nextview_dot_v1_dot_scanning__pb2.Proposals.FromString,
+                )
+        self.PlanRoute = channel.unary_unary(
+                '/nextview.v1.NextView/PlanRoute',
+                request_serializer=nextview_dot_v1_dot_scanning__pb2.PlanRouteRequest.SerializeToString,
+                response_deserializer=nextview_dot_v1_dot_scanning__pb2.Route.FromString,
+                )
+        self.FuseSurface = channel.unary_unary(
+                '/nextview.v1.NextView/FuseSurface',
+                request_serializer=nextview_dot_v1_dot_scanning__pb2.FuseSurfaceRequest.SerializeToString,
+                response_deserializer=nextview_dot_v1_dot_scanning__pb2.Surface.FromString,
                 )
         self.CullHistory = channel.unary_unary(
                 '/nextview.v1.NextView/CullHistory',
@@ -165,6 +186,34 @@ class NextViewServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindTarget(self, request, context):
+        """The box of the object with a label, or at a point.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Propose(self, request, context):
+        """Poses that face what is missing of a target, from outside seen obstacles.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PlanRoute(self, request, context):
+        """Which poses to visit, and in what order, to cover most of some targets within a budget.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FuseSurface(self, request, context):
+        """The mesh of what has been seen of a target.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CullHistory(self, request, context):
         """Which views can be dropped, with a bound on what is lost.
         """
@@ -256,6 +305,26 @@ def add_NextViewServicer_to_server(servicer, server):
                     servicer.EvaluateQH,
                     request_deserializer=nextview_dot_v1_dot_planning__pb2.EvaluateQHRequest.FromString,
                     response_serializer=nextview_dot_v1_dot_planning__pb2.Scores.SerializeToString,
+            ),
+            'FindTarget': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindTarget,
+                    request_deserializer=nextview_dot_v1_dot_scanning__pb2.FindTargetRequest.FromString,
+                    response_serializer=nextview_dot_v1_dot_scanning__pb2.FoundTarget.SerializeToString,
+            ),
+            'Propose': grpc.unary_unary_rpc_method_handler(
+                    servicer.Propose,
+                    request_deserializer=nextview_dot_v1_dot_scanning__pb2.ProposeRequest.FromString,
+                    response_serializer=nextview_dot_v1_dot_scanning__pb2.Proposals.SerializeToString,
+            ),
+            'PlanRoute': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlanRoute,
+                    request_deserializer=nextview_dot_v1_dot_scanning__pb2.PlanRouteRequest.FromString,
+                    response_serializer=nextview_dot_v1_dot_scanning__pb2.Route.SerializeToString,
+            ),
+            'FuseSurface': grpc.unary_unary_rpc_method_handler(
+                    servicer.FuseSurface,
+                    request_deserializer=nextview_dot_v1_dot_scanning__pb2.FuseSurfaceRequest.FromString,
+                    response_serializer=nextview_dot_v1_dot_scanning__pb2.Surface.SerializeToString,
             ),
             'CullHistory': grpc.unary_unary_rpc_method_handler(
                     servicer.CullHistory,
@@ -464,6 +533,74 @@ class NextView(object):
         return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/EvaluateQH',
             nextview_dot_v1_dot_planning__pb2.EvaluateQHRequest.SerializeToString,
             nextview_dot_v1_dot_planning__pb2.Scores.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def FindTarget(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/FindTarget',
+            nextview_dot_v1_dot_scanning__pb2.FindTargetRequest.SerializeToString,
+            nextview_dot_v1_dot_scanning__pb2.FoundTarget.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Propose(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/Propose',
+            nextview_dot_v1_dot_scanning__pb2.ProposeRequest.SerializeToString,
+            nextview_dot_v1_dot_scanning__pb2.Proposals.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def PlanRoute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/PlanRoute',
+            nextview_dot_v1_dot_scanning__pb2.PlanRouteRequest.SerializeToString,
+            nextview_dot_v1_dot_scanning__pb2.Route.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def FuseSurface(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/nextview.v1.NextView/FuseSurface',
+            nextview_dot_v1_dot_scanning__pb2.FuseSurfaceRequest.SerializeToString,
+            nextview_dot_v1_dot_scanning__pb2.Surface.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -17,3 +17,8 @@ class Box:
     @property
     def diagonal_m(self) -> float:
         return float(np.sqrt(self.extents @ self.extents))
+
+    def distances_m(self, points: np.ndarray) -> np.ndarray:
+        """(n,): how far each of (n, 3) world points lies outside the box."""
+        beyond = np.abs((points - self.center) @ self.world_from_box) - self.extents / 2
+        return np.linalg.norm(np.maximum(beyond, 0), axis=1)

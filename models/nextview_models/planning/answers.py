@@ -9,6 +9,7 @@ from nextview_models.mapping.lattice import Lattice
 from nextview_models.network.state import ERROR_ANCHORS
 from nextview_models.network.table import frustum_of
 from nextview_models.planning import passes
+from nextview_models.planning.forecast import Forecast
 from nextview_models.planning.hindrances import hindrances_of
 from nextview_models.planning.passes import Job, Result
 from nextview_models.planning.query import Answer, Channels, Query
@@ -78,7 +79,14 @@ def build_answer(prepared: Prepared, results: list[Result], policy: np.ndarray |
         missing=missing,
         hindrance=hindrance,
         policy_logit=None if policy is None else prepared.spread(policy),
+        forecast=_forecast(prepared, result) if query.forecast else None,
     )
+
+
+def _forecast(prepared: Prepared, result: Result) -> Forecast:
+    anchors = prepared.job.state.anchors.position[0, ERROR_ANCHORS:].cpu().numpy()
+    chance = prepared.spread(result.gain[:, ERROR_ANCHORS:].T, 0).T
+    return Forecast(prepared.lattice, prepared.verdict.floor, anchors, chance)
 
 
 def _progress(prepared: Prepared, results: list[Result]) -> tuple[Progress, np.ndarray]:

@@ -15,6 +15,13 @@ class SceneCache:
     def __init__(self, capacity_bytes: int) -> None:
         self.nbytes, self._capacity, self._lock = 0, capacity_bytes, threading.Lock()
         self._items: OrderedDict[tuple[Hashable, Hashable], tuple[Any, int]] = OrderedDict()
+        self._room: dict[Hashable, int] = {}  # of the scenes that may keep more than ITEMS_A_SCENE
+
+    def make_room(self, scene: Hashable, targets: int) -> None:
+        """A route asks for its targets in turn, so with too little room each would push out the next."""
+        if scene is not None and targets >= ITEMS_A_SCENE:
+            with self._lock:
+                self._room[scene] = targets + 1  # and the obstacles
 
     def get(self, scene: Hashable, name: Hashable) -> Any:
         with self._lock:
@@ -33,7 +40,7 @@ class SceneCache:
             return
         with self._lock:
             self._pop((scene, name))
-            for key in self._keys_of(scene)[: 1 - ITEMS_A_SCENE]:
+            for key in self._keys_of(scene)[: 1 - self._room.get(scene, ITEMS_A_SCENE)]:
                 self._pop(key)
             self._items[scene, name] = item, item.nbytes
             self.nbytes += item.nbytes
@@ -42,6 +49,7 @@ class SceneCache:
 
     def forget(self, scene: Hashable) -> None:
         with self._lock:
+            self._room.pop(scene, None)
             for key in self._keys_of(scene):
                 self._pop(key)
 

@@ -100,6 +100,7 @@ class Planner:
 
     def _prepare(self, query: Query) -> Prepared:
         self.check(query)
+        self._states.cache.make_room(query.scene, query.targets_in_use)
         reason, unchecked = mask_rows(query, self._states.cache)
         entry, rows = self._states.entry(query), np.flatnonzero(reason == 0)
         lattice = entry.map.lattice
@@ -107,7 +108,8 @@ class Planner:
         settings = pack_settings(lattice, query.camera, query.world_from_current, *budget)
         plans = self._states.plans(query, entry, settings) if query.horizon > 1 else None
         packed = pack_rows(entry.map, query.camera, lattice.poses(query.world_from_candidates[rows]))
-        job, reachable_job = Job(entry.state, settings, packed, plans, query.explain or query.top_k > 1), None
+        with_gain = query.explain or query.top_k > 1 or query.forecast
+        job, reachable_job = Job(entry.state, settings, packed, plans, with_gain), None
         if query.world_from_reachable is not None:
             packed = pack_rows(entry.map, query.camera, lattice.poses(query.world_from_reachable))
             reachable_job = Job(entry.state, settings, packed, None, with_gain=False)

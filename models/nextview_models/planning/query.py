@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +12,7 @@ from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.records import Record
 from nextview_models.planning.clearance.remnants import Remnant
+from nextview_models.planning.forecast import Forecast
 from nextview_models.planning.status import Progress
 
 MAX_POLICY_ROWS = 512
@@ -64,6 +65,8 @@ class Query:
     rank_by: Literal["error", "coverage"] = "error"
     # (n, 4, 4): where the views that the scene has culled or dropped were taken from
     world_from_let_go: np.ndarray = field(default_factory=lambda: _NO_POSES)
+    forecast: bool = False
+    targets_in_use: int = 1  # by the same call. The cache makes room for all their maps
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +98,11 @@ class Answer:
     missing: np.ndarray | None  # with explain: (K, 3) float64 world points, each an equal share of the error
     hindrance: np.ndarray | None  # with explain: uint8 Hindrance
     policy_logit: np.ndarray | None  # with policy
+    forecast: Forecast | None = None  # with forecast
+
+    def expect_forecast(self) -> Forecast:
+        assert self.forecast, "the query did not ask for one"
+        return self.forecast
+
+
+Ask = Callable[[Query], Answer]  # how work that needs several answers reaches the planner

@@ -8,6 +8,7 @@ import torch
 
 from nextview_models.mapping.features import Features, extract_features
 from nextview_models.mapping.lattice import place_lattice
+from nextview_models.mapping.supports import FLOOR, Support
 from nextview_models.mapping.target_map import TargetMap
 from nextview_models.network.coverage import DEFAULT_TOLERANCE
 from nextview_models.network.lookahead import Plans, plan_over
@@ -29,11 +30,13 @@ class Verdict:
     target_seen: bool
     empty: bool
     disputed: bool
+    floor: Support | None
 
     @classmethod
     def of(cls, target_map: TargetMap) -> "Verdict":
         inner, disputed = target_map.inner, target_map.is_disputed
-        return cls(inner.surface_cells > 0, not disputed and inner.is_empty(), disputed)
+        empty = not disputed and inner.is_empty()
+        return cls(inner.surface_cells > 0, empty, disputed, inner.supports.get(FLOOR))
 
 
 @dataclass(eq=False)

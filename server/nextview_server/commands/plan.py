@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nextview_client import Client
 
 _TIMEOUT_S = 60.0  # the first call maps every frame
+_FARTHEST_M = 1e9
 
 
 class Axes(str, enum.Enum):
@@ -53,6 +54,10 @@ def command(
     box_rotation: Annotated[
         tuple[float, float, float, float] | None,
         _flag("Target", "Turns the box about its centre.", metavar="QX QY QZ QW"),
+    ] = None,
+    near: Annotated[
+        tuple[float, float, float] | None,
+        _flag("Target", "A point on it, in place of a box.", metavar="X Y Z"),
     ] = None,
     label: Annotated[
         int | None, _flag("Target", "Only this object of the recording's masks is the target.", min=1)
@@ -134,6 +139,12 @@ def command(
         bool, _flag("Reading", "Refuse frames, poses or a box that look mistaken.")
     ] = True,
     picture: Annotated[Path, _flag("Output", "A .png, .pdf or .svg file.")] = Path("nextview-plan.png"),
+    route: Annotated[Path | None, _flag("Output", "A .json file for a route of up to --top-k views.")] = None,
+    budget: Annotated[
+        float | None,
+        _flag("Output", "Limit the route by these metres, and not by --top-k.", callback=_positive),
+    ] = None,
+    mesh: Annotated[Path | None, _flag("Output", "A .ply file for what was seen of the target.")] = None,
     json: Annotated[bool, _flag("Output", "Print JSON, not a table.", "--json")] = False,
     address: Annotated[
         str | None, _flag("Server", "A running server. Without it, one is started.", metavar="HOST:PORT")
@@ -148,15 +159,23 @@ def command(
     import numpy as np
 
     from nextview_client import InvalidRequest
-    from nextview_server.recordings import advice, checks, flags, labelled, report
+    from nextview_models.storage import write_whole
+    from nextview_server.recordings import advice, checks, flags, report
     from nextview_server.recordings.formats import read_recording
     from nextview_server.recordings.plan import PlanOptions, plan_views
     from nextview_server.recordings.recording import ReadOptions
     from nextview_server.recordings.suggestion import suggest_target
     from nextview_server.recordings.upright import estimate_up
 
-    if picture.suffix.lower() not in (".png", ".pdf", ".svg") or not picture.parent.is_dir():
-        raise InvalidInput(f"--picture: {picture} is no .png, .pdf or .svg file in a folder that exists")
+    _check_output("--picture", picture, ".png", ".pdf", ".svg")
+    _check_output("--route", route, ".json")
+    _check_output("--mesh", mesh, ".ply")
+    if budget and not route:
+        raise InvalidInput("--budget needs --route")
+    if near and (box or label):
+        raise InvalidInput("--near finds the target itself, so it goes with neither --box nor --label")
+    if near and not all(abs(coordinate) < _FARTHEST_M for coordinate in near):
+        raise InvalidInput(f"--near: {near} is no point in metres")
     if address and checkpoint:
         raise InvalidInput("--checkpoint has no effect on a server at --address")
     if rank_by is Ranking.COVERAGE and horizon > 1:
@@ -193,7 +212,8 @@ def command(
         ),
     )
     say("\n  ".join([f"Read {len(scan.frames)} of {scan.total} frames ({scan.kind}).", *scan.notes]))
-    labelled_points = labelled.labelled_points(scan, label) if label else None
+    if label:
+        checks.check_label(scan, label)
     agreement = checks.check_frames(scan) if check_conventions else None
     if given_up is not None or (scan.up and up is None):
         world_up = np.array(scan.up) if given_up is None else given_up
@@ -201,13 +221,9 @@ def command(
         world_up = estimate_up(scan.world_from_sensors)
         say("Estimated from the cameras: --up " + ",".join(f"{part:z.3f}" for part in world_up))
     if target is None:
-        target = (
-            suggest_target(scan, world_up)
-            if labelled_points is None
-            else labelled.box_around(labelled_points, world_up)
-        )
+        target = suggest_target(scan, world_up, np.array(near) if near else None, label)
         say(f"Suggested target: {report.box_flags(target)}")
-    target = replace(target, label=label)
+    target = replace(target, label=label or target.label)
 
     options = PlanOptions(
         candidates=candidates,
@@ -221,6 +237,9 @@ def command(
         coverage_goal=coverage_goal,
         rank_by=rank_by.value,
         avoid_unseen=avoid_unseen,
+        route=bool(route),
+        budget_m=budget,
+        mesh=bool(mesh),
     )
     with _connect(address, token, tls_ca, checkpoint) as client:
         try:
@@ -230,11 +249,23 @@ def command(
     if agreement:  # after the server's own checks, which can name the cause
         checks.check_target_seen(scan, target, agreement)
     typer.echo(report.as_json(plan, scan) if json else report.as_text(plan))
+    if route and plan.route:
+        write_whole(route, report.route_as_json(plan.route, plan.world_from_candidates).encode())
+        say(f"Route: {route}, {report.route_as_text(plan.route)}")
+    if mesh and plan.surface:
+        plan.surface.save(mesh)
+        faces, voxel_mm = len(plan.surface.faces), 1000 * plan.surface.voxel_m
+        say(f"Mesh: {mesh}, {faces:,} faces on a grid of {voxel_mm:.1f} mm")
 
     from nextview_server.recordings.picture import draw_plan
 
     draw_plan(plan, scan, picture)
     say(f"Picture: {picture}")
+
+
+def _check_output(flag: str, path: Path | None, *suffixes: str) -> None:
+    if path and (path.suffix.lower() not in suffixes or not path.parent.is_dir()):
+        raise InvalidInput(f"{flag}: {path} is no {' or '.join(suffixes)} file in a folder that exists")
 
 
 @contextmanager

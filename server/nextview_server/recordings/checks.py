@@ -4,15 +4,15 @@ import numpy as np
 
 from nextview_client.inputs import DepthFrame, Target
 from nextview_models.errors import InvalidInput
-from nextview_models.mapping.camera import Camera
-from nextview_models.mapping.records import Record, cloud_record, depth_record
+from nextview_models.mapping.records import Record
 from nextview_server.mistakes.agreement import Agreement, measure_agreement
 from nextview_server.recordings import advice
-from nextview_server.recordings.recording import Frame, Recording
+from nextview_server.recordings.recording import Recording
 
 _PARTS = 3  # of the recording
 _CHANGED_DEPTH = 0.05  # of the depth
 _CHANGED_SHARE = 0.05  # of the readings
+_LABELS_LISTED = 20
 
 
 def check_frames(recording: Recording) -> Agreement:
@@ -24,7 +24,7 @@ def check_frames(recording: Recording) -> Agreement:
     if recording.saved_scene:  # the server checks it, or not, as its owner chose
         return Agreement(confirmed=True)
     _check_motion(recording)
-    records = [_record(frame) for frame in recording.frames]
+    records = recording.records
     agreement = measure_agreement(records, advice.misreadings(recording))
     symptom = "the frames do not show one scene"
     if agreement.misreading:
@@ -87,8 +87,14 @@ def _differ(first_m: np.ndarray, second_m: np.ndarray) -> bool:
     return bool(np.count_nonzero(changes > _CHANGED_DEPTH) > _CHANGED_SHARE * len(changes))
 
 
-def _record(frame: Frame) -> Record:
-    if isinstance(frame, DepthFrame):
-        pose = np.asarray(frame.world_from_camera)
-        return depth_record(np.asarray(frame.depth), pose, Camera(**vars(frame.camera)))
-    return cloud_record(np.asarray(frame.points_m), np.asarray(frame.world_from_sensor))
+def check_label(recording: Recording, label: int) -> None:
+    views = [view for record in recording.records for view in record.views]
+    found = [np.unique(view.labels) for view in views if view.labels is not None]
+    if not found:
+        raise InvalidInput(
+            "--label needs masks: BOP's mask_visib/, or labels/ beside depth/ with an image for a depth image"
+        )
+    labels = np.unique(np.concatenate(found))
+    if label not in labels:
+        others = ", ".join(map(str, labels[labels > 0][:_LABELS_LISTED])) or "none"
+        raise InvalidInput(f"--label: no reading has the label {label}. Other labels in the masks: {others}")

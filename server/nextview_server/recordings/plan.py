@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from nextview_client import Client, Reason, Scene, Scores, Target
+from nextview_client import Client, Reason, Route, Scene, Scores, Surface, Target
 from nextview_client.inputs import DepthFrame
 from nextview_client.proposals import propose_candidates
 from nextview_models.errors import InvalidInput
@@ -38,6 +38,9 @@ class PlanOptions:
     coverage_goal: float | None = None
     rank_by: Literal["error", "coverage"] = "error"
     avoid_unseen: bool = False
+    route: bool = False
+    budget_m: float | None = None
+    mesh: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +51,10 @@ class Plan:
     world_from_candidates: np.ndarray  # (N, 4, 4)
     scores: Scores
     rank_by: str
-    moves: list[
-        str
-    ]  # for each of scores.top_k, the straight move from the last frame: clear, unseen or blocked
+    # For each of scores.top_k, the straight move from the last frame: clear, unseen or blocked.
+    moves: list[str]
+    route: Route | None
+    surface: Surface | None
 
 
 def plan_views(
@@ -78,8 +82,30 @@ def plan_views(
             reasons = [_MASKING_FLAGS[reason] for reason in _MASKING_FLAGS if reason in scores.reason]
             raise InvalidInput(f"every candidate is masked ({masked_rows(scores)}) by {' or '.join(reasons)}")
         paths = ask(poses[scores.top_k], horizon=1, check_paths=True)
+        route = _route(scene, recording, target, poses, clearance_m, options) if options.route else None
+        surface = scene.surface(target) if options.mesh else None
     moves = np.select([~paths.valid, np.asarray(paths.unchecked)], ["blocked", "unseen"], "clear").tolist()
-    return Plan(target, up, clearance_m, poses, scores, options.rank_by, moves)
+    return Plan(target, up, clearance_m, poses, scores, options.rank_by, moves, route, surface)
+
+
+def _route(
+    scene: Scene,
+    recording: Recording,
+    target: Target,
+    poses: np.ndarray,
+    clearance_m: float,
+    options: PlanOptions,
+) -> Route:
+    return scene.plan_route(
+        target,
+        poses,
+        budget_m=options.budget_m,
+        max_views=options.top_k if options.budget_m is None else None,
+        camera=recording.camera,
+        clearance_m=clearance_m,
+        avoid_unseen=options.avoid_unseen,
+        tolerance_m=options.tolerance_m,
+    )
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from nextview_client.intrinsics import Intrinsics
 from nextview_client.thinning import Image, kept_points, thin_image
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.camera import Camera
+from nextview_models.mapping.records import Record, cloud_record, depth_record
 from nextview_server.recordings.pose_convention import AXES, PoseConvention
 
 Z_UP = (0.0, 0.0, 1.0)
@@ -109,6 +110,10 @@ class Recording:
         """Thinned, for checks and pictures, so that a long recording never sits in memory at full size."""
         return [_thinned(frame) for frame in self.load()]
 
+    @cached_property
+    def records(self) -> list[Record]:
+        return [_record(frame) for frame in self.frames]
+
     @property
     def world_from_sensors(self) -> np.ndarray:
         return np.array(
@@ -137,6 +142,14 @@ def _thinned(frame: Frame) -> Frame:
         return PointCloud(points_m[rows], frame.world_from_sensor, None if labels is None else labels[rows])
     image = thin_image(Image(np.asarray(frame.depth), frame.camera, labels))
     return replace(frame, depth=image.depth, camera=image.camera, labels=image.labels)
+
+
+def _record(frame: Frame) -> Record:
+    labels = None if frame.labels is None else np.asarray(frame.labels, np.int32)
+    if isinstance(frame, DepthFrame):
+        pose = np.asarray(frame.world_from_camera)
+        return depth_record(np.asarray(frame.depth), pose, Camera(**vars(frame.camera)), labels)
+    return cloud_record(np.asarray(frame.points_m), np.asarray(frame.world_from_sensor), labels)
 
 
 def _points(frame: Frame) -> np.ndarray:

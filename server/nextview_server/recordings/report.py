@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from nextview_client import Status, Target
+from nextview_client import Route, Status, Target
 from nextview_server.recordings.plan import Plan, masked_rows
 from nextview_server.recordings.recording import Recording
 
@@ -96,6 +96,32 @@ def as_json(plan: Plan, recording: Recording) -> str:
     return json.dumps(summary, indent=2)
 
 
+def route_as_text(route: Route) -> str:
+    return (
+        f"{len(route.rows)} views over {route.length_m:.2f} m, for a coverage of {route.coverage[0]:.1%} "
+        f"({route.reason.name})"
+    )
+
+
+def route_as_json(route: Route, world_from_candidates: np.ndarray) -> str:
+    summary = {
+        "length_m": route.length_m,
+        "coverage_now": float(route.coverage_now[0]),
+        "coverage": float(route.coverage[0]),
+        "reason": route.reason.name,
+        "views": [_pose(pose) for pose in world_from_candidates[route.rows]],
+    }
+    return json.dumps(summary, indent=2)
+
+
+def _pose(world_from_camera: np.ndarray) -> dict[str, list]:
+    return {
+        "position_m": world_from_camera[:3, 3].tolist(),
+        "quaternion_xyzw": _xyzw(world_from_camera[:3, :3]),
+        "world_from_camera": world_from_camera.tolist(),
+    }
+
+
 def _views(plan: Plan) -> list[dict]:
     scores, poses = plan.scores, plan.world_from_candidates
     return [
@@ -104,9 +130,7 @@ def _views(plan: Plan) -> list[dict]:
                 name: float(getattr(scores, name)[row])
                 for name in ("rri", "rri_low", "rri_high", "q", "coverage_gain")
             },
-            "position_m": poses[row, :3, 3].tolist(),
-            "quaternion_xyzw": _xyzw(poses[row, :3, :3]),
-            "world_from_camera": poses[row].tolist(),
+            **_pose(poses[row]),
             "place": "unseen" if np.asarray(scores.unchecked)[row] else "clear",
             "straight_move": move,
         }

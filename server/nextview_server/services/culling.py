@@ -14,8 +14,8 @@ from nextview_models.mapping.overlap import overlap_kernel
 from nextview_server.services.keyframes import KeyframeService
 from nextview_server.services.scenes import SceneService
 from nextview_server.serving.batcher import Done
-from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.serving.metrics import Metrics
+from nextview_server.serving.task_queue import QUICK_CULL_VIEWS, TaskQueue
 from nextview_server.state.draft import Draft
 from nextview_server.state.forgetting import let_go
 from nextview_server.state.ledger import State
@@ -31,7 +31,7 @@ class CullingService:
         self,
         scenes: SceneService,
         keyframes: KeyframeService,
-        queue: CullQueue,
+        queue: TaskQueue,
         in_progress: Quota,
         metrics: Metrics,
     ) -> None:
@@ -71,7 +71,7 @@ class CullingService:
                 cull(views, options, ids=ids, history=history, centered=request.centered, cancelled=cancelled)
             )
 
-        return await self._queue.run(work, request.views.count, caller)
+        return await self._queue.run(work, request.views.count > QUICK_CULL_VIEWS, caller)
 
     async def _cull_scene(self, request: pb.CullHistoryRequest, caller: str) -> Done[pb.CullReport]:
         options = read_options(request.options)
@@ -90,7 +90,7 @@ class CullingService:
                 let_go(draft, [entry for entry in entries if entry.id in culled], State.CULLED)
                 return report_message(report)
 
-            return await self._queue.run(work, len(entries), caller)
+            return await self._queue.run(work, len(entries) > QUICK_CULL_VIEWS, caller)
 
         done, state = await self._scenes.edit(request, cull_draft)
         # A copy, as the scene keeps the report for a retry.

@@ -7,6 +7,8 @@ from nextview_client.intrinsics import MAX_PIXELS
 from nextview_client.v1 import nextview_pb2 as pb
 from nextview_models.culling import MAX_FEATURE_VALUES, MAX_TOTAL_LOSS_VIEWS, MAX_VIEWS
 from nextview_models.planning.query import MAX_POLICY_ROWS, MAX_REACHABLE, MAX_TOP_K
+from nextview_models.scanning.proposals import MAX_PROPOSALS
+from nextview_models.scanning.routes import MAX_ROUTE_POSES, MAX_ROUTE_TARGETS, MAX_ROUTE_VIEWS
 from nextview_server.serving.metrics import Metrics
 from nextview_server.serving.scorer import Scorer
 from nextview_server.settings import MIB, Settings
@@ -56,6 +58,10 @@ def _limits(settings: Settings) -> dict[str, int]:
         "max_reachable": MAX_REACHABLE,
         "max_top_k": MAX_TOP_K,
         "max_policy_rows": MAX_POLICY_ROWS,
+        "max_proposals": MAX_PROPOSALS,
+        "max_route_targets": MAX_ROUTE_TARGETS,
+        "max_route_poses": MAX_ROUTE_POSES,
+        "max_route_views": MAX_ROUTE_VIEWS,
         "max_cull_views": MAX_VIEWS,
         "max_total_loss_views": MAX_TOTAL_LOSS_VIEWS,
         "max_feature_values": MAX_FEATURE_VALUES,

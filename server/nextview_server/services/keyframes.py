@@ -11,7 +11,7 @@ from nextview_client.v1.nextview_pb2 import Empty
 from nextview_models.culling import LiveKeyframes
 from nextview_models.culling.cancellation import IsCancelled
 from nextview_server.serving.batcher import Done
-from nextview_server.serving.cull_queue import CullQueue
+from nextview_server.serving.task_queue import QUICK_CULL_VIEWS, TaskQueue
 from nextview_server.state.store import Store
 from nextview_server.state.writers import Writers
 from nextview_server.wire.culls import (
@@ -37,7 +37,7 @@ class KeyframeSet:
 
 
 class KeyframeService:
-    def __init__(self, sets: Store[KeyframeSet], queue: CullQueue) -> None:
+    def __init__(self, sets: Store[KeyframeSet], queue: TaskQueue) -> None:
         self._sets, self._queue = sets, queue
 
     async def open_keyframes(self, request: pb.OpenKeyframesRequest, caller: str) -> Empty:
@@ -117,6 +117,8 @@ class KeyframeService:
                 return result
 
         # The cost can grow with the cube of the alive views, but only linearly with the history.
-        done = await self._queue.run(locked, max(keyframes.live.alive_count, request.views.count), caller)
+        done = await self._queue.run(
+            locked, max(keyframes.live.alive_count, request.views.count) > QUICK_CULL_VIEWS, caller
+        )
         self._sets.resize(request.keyframes_id, keyframes, keyframes.nbytes)
         return done

@@ -2,6 +2,7 @@
 
 from nextview_client.errors import InvalidRequest
 from nextview_client.v1 import planning_pb2 as pb
+from nextview_models.planning.query import Query
 from nextview_server.mistakes import check_candidates, check_observations, check_target
 from nextview_server.services.scenes import SceneService
 from nextview_server.serving.scorer import Scorer
@@ -27,29 +28,32 @@ class ScoringService:
     async def _score(
         self, request: pb.ScoreCandidatesRequest, horizon: int, discount: float, caller: str
     ) -> pb.Scores:
-        scene = await self._scene_of(request)
+        scene = await scene_of(request, self._scenes)
         query, ledger = read_query(request, scene, horizon, discount, self._max_candidates), scene.ledger
-        if scene.checked:
-            check_target(query)
-            # Conventions do not change within a scene, so a look each time that it doubles is enough.
-            if len(query.records) > 2 * scene.cleared_records:
-                check_observations(query)
-                scene.cleared_records = len(query.records)
-            check_candidates(query)
+        check_conventions(query, scene)
         done = await self._scorer.score(query, caller)
         reply = scores_message(done.result)
         write_changes(reply, ledger, scene.epoch, request.handle)
         reply.queue_s, reply.compute_s, reply.batch_size = done.queue_s, done.compute_s, done.batch_size
         return reply
 
-    async def _scene_of(self, request: pb.ScoreCandidatesRequest) -> Scene:
-        if request.HasField("scene_id"):
-            return self._scenes.readable(request)
-        if not request.HasField("inline_scene"):
-            raise InvalidRequest("scene: give a scene_id or an inline_scene")
-        inline = request.inline_scene
-        scene = Scene(read_up(inline.world), not inline.world.skip_convention_checks, cache_key=None)
-        scene.commit(
-            Ledger.of(await self._scenes.decode(read_observations, inline.observations, scene.checked))
-        )
-        return scene
+
+async def scene_of(request: pb.ScoreCandidatesRequest, scenes: SceneService) -> Scene:
+    if request.HasField("scene_id"):
+        return scenes.readable(request)
+    if not request.HasField("inline_scene"):
+        raise InvalidRequest("scene: give a scene_id or an inline_scene")
+    inline = request.inline_scene
+    scene = Scene(read_up(inline.world), not inline.world.skip_convention_checks, cache_key=None)
+    scene.commit(Ledger.of(await scenes.decode(read_observations, inline.observations, scene.checked)))
+    return scene
+
+
+def check_conventions(query: Query, scene: Scene) -> None:
+    if scene.checked:
+        check_target(query)
+        # Conventions do not change within a scene, so a look each time that it doubles is enough.
+        if len(query.records) > 2 * scene.cleared_records:
+            check_observations(query)
+            scene.cleared_records = len(query.records)
+        check_candidates(query)

@@ -11,7 +11,7 @@ _SECONDS = (
     *(0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300),
 )
 _CALL_LABELS = ("grpc_type", "grpc_service", "grpc_method")
-_QUEUES = ("scoring", "culling")
+_QUEUES = ("scoring", "scanning", "culling")
 _CODES = (
     *("OK", "Canceled", "InvalidArgument", "DeadlineExceeded", "NotFound"),
     *("ResourceExhausted", "Unauthenticated", "Unavailable", "Internal"),

@@ -10,19 +10,20 @@ from grpc_reflection.v1alpha import reflection
 
 from nextview_models import culling
 from nextview_models.errors import InvalidInput
-from nextview_models.planning.clearance import remnants
+from nextview_models.scanning import orienteering
 from nextview_server.services.culling import CullingService
 from nextview_server.services.info import InfoService
 from nextview_server.services.keyframes import KeyframeService, KeyframeSet
 from nextview_server.services.replays import ReplayService
+from nextview_server.services.scanning import ScanningService
 from nextview_server.services.scenes import SceneService
 from nextview_server.services.scoring import ScoringService
-from nextview_server.serving.cull_queue import CullQueue
 from nextview_server.serving.edge import SERVICE, Edge
 from nextview_server.serving.listener import listen, make_grpc_server
 from nextview_server.serving.logs import make_logger
 from nextview_server.serving.metrics import Metrics
 from nextview_server.serving.scorer import PlannerLike, Scorer, load_planner
+from nextview_server.serving.task_queue import TaskQueue
 from nextview_server.settings import MIB, Settings, split_address
 from nextview_server.state.quota import Quota
 from nextview_server.state.scene import Scene
@@ -90,16 +91,15 @@ class Server:
     async def _start_workers(self, workers: AsyncExitStack) -> None:
         planner = self._given_planner or await load_planner(self.settings)
         self._scorer = Scorer(planner, self.settings, self.metrics, self._worker_died)
-        self._culls = CullQueue(self.metrics, self._worker_died)
+        self._culls = TaskQueue("culling", self.metrics, self._worker_died)
+        self._scans = TaskQueue("scanning", self.metrics, self._worker_died)
+        # Closed in reverse, so that a scanning task is never left waiting for a score.
         workers.push_async_callback(self._scorer.queue.close)
-        for lane in self._culls.lanes:
+        for lane in (*self._culls.lanes, *self._scans.lanes):
             workers.push_async_callback(lane.close)
         self.metrics.waiting.labels("scoring").set_function(lambda: self._scorer.queue.waiting)
-        self.metrics.waiting.labels("culling").set_function(
-            lambda: sum(lane.waiting for lane in self._culls.lanes)
-        )
         await self._culls.lanes[0].between_batches(culling.warm_up)
-        await self._culls.lanes[0].between_batches(remnants.warm_up)
+        await self._scans.lanes[0].between_batches(orienteering.warm_up)
         await self._scorer.use(planner)
 
     def _add_services(self, server: grpc.aio.Server, token: str | None) -> None:
@@ -123,6 +123,7 @@ class Server:
             ReplayService(scenes, scene_service),
             keyframe_service,
             ScoringService(scene_service, self._scorer, settings.max_candidates),
+            ScanningService(scene_service, self._scorer, self._scans),
             CullingService(scene_service, keyframe_service, self._culls, in_progress, metrics),
             InfoService(settings, metrics, self._scorer, scenes, sets, stored),
         )

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def read_edit_id(handle: pb.Handle) -> EditId | None:
     return EditId(handle.id, handle.edit) if handle.id else None
 
 
-def write_changes(reply: pb.SceneState | pb.Scores, ledger: Ledger, epoch: int, handle: pb.Handle) -> None:
+def write_changes(reply: Any, ledger: Ledger, epoch: int, handle: pb.Handle) -> None:
     """The revision, and for a handle, what it does not yet know."""
     reply.revision = ledger.revision
     if handle.id:

@@ -15,7 +15,7 @@ from nextview_models.planning.rows import pose_faults
 Z_UP = np.array([0.0, 0.0, 1.0])
 
 _RIGID_TOLERANCE = 5e-3  # a rotation printed to three decimals passes
-_FARTHEST_M = 1e9
+FARTHEST_M = 1e9
 _SIDES_M = (1e-6, 1e6)
 _IDENTITY = np.eye(3)
 
@@ -45,7 +45,7 @@ def read_table(name: str, data: bytes, most: int) -> np.ndarray:
 def read_sound_table(name: str, data: bytes, most: int) -> np.ndarray:
     """(N, 4, 4), every row a rigid pose."""
     table = read_table(name, data, most)
-    unsound = (pose_faults(np.array(table)) > 0) | (np.abs(table) > _FARTHEST_M).any((1, 2))
+    unsound = (pose_faults(np.array(table)) > 0) | (np.abs(table) > FARTHEST_M).any((1, 2))
     # read_pose names the cause.
     for row in np.flatnonzero(unsound):
         read_pose(f"{name}[{row}]", table[row].ravel().tolist())
@@ -61,29 +61,34 @@ def read_up(world: pb.World) -> np.ndarray:
     return np.array(up) / length
 
 
-def read_target(target: pb.Target) -> Box:
-    center, extents = _finite("target.center", target.center, 3), _finite("target.extents", target.extents, 3)
+def read_point(name: str, numbers: Sequence[float]) -> np.ndarray:
+    return np.array(_finite(name, numbers, 3))
+
+
+def read_target(target: pb.Target, name: str = "target") -> Box:
+    center = read_point(f"{name}.center", target.center)
+    extents = _finite(f"{name}.extents", target.extents, 3)
     if min(extents) < _SIDES_M[0]:
         raise InvalidRequest(
-            f"target.extents: {extents} enclose no volume. They are the box's full side lengths"
+            f"{name}.extents: {extents} enclose no volume. They are the box's full side lengths"
         )
     if max(extents) > _SIDES_M[1]:
-        raise InvalidRequest(f"target.extents: {extents} are too large to be side lengths in metres")
+        raise InvalidRequest(f"{name}.extents: {extents} are too large to be side lengths in metres")
     rotation = _IDENTITY
     if target.world_from_box:
-        r = _finite("target.rotation", target.world_from_box, 9)
-        _check_rotation("target.rotation", r[0:3], r[3:6], r[6:9])
+        r = _finite(f"{name}.rotation", target.world_from_box, 9)
+        _check_rotation(f"{name}.rotation", r[0:3], r[3:6], r[6:9])
         rotation = np.array(r).reshape(3, 3)
-    label = as_object_label("target.label", target.label) if target.HasField("label") else 0
-    return Box(np.array(center), np.array(extents), rotation, label)
+    label = as_object_label(f"{name}.label", target.label) if target.HasField("label") else 0
+    return Box(center, np.array(extents), rotation, label)
 
 
 def _finite(name: str, numbers: Sequence[float], count: int) -> list[float]:
     if len(numbers) != count:
         raise InvalidRequest(f"{name}: expected {count} numbers, got {len(numbers)}")
     values = list(numbers[:])
-    if not math.hypot(*values) <= _FARTHEST_M:
-        cause = f"a number beyond {_FARTHEST_M:g}" if all(map(math.isfinite, values)) else "NaN or infinity"
+    if not math.hypot(*values) <= FARTHEST_M:
+        cause = f"a number beyond {FARTHEST_M:g}" if all(map(math.isfinite, values)) else "NaN or infinity"
         raise InvalidRequest(f"{name}: holds {cause}")
     return values
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 from tests.server.recordings import layouts, scan
 from typer.testing import CliRunner
@@ -120,6 +121,10 @@ def test_worlds_whose_up_is_y_need_no_flags(run, tmp_path, write):
         (["--min-depth", 2, "--max-depth", 1], "--min-depth"),
         (["--label", 1], "needs masks"),
         (["--rank-by", "coverage", "--horizon", 2], "--horizon"),
+        (["--near", 1, 2, 5], "--near: nothing was seen"),
+        (["--near", 1, 2, 0.5, *BOX], "neither --box"),
+        (["--mesh", "crate.obj"], "--mesh"),
+        (["--budget", 3], "needs --route"),
         (["--up", "sky"], "--up"),
         (["--picture", "missing/plan.png"], "--picture"),
         ([*BOX, "--clearance", 9], "128 within clearance"),
@@ -204,3 +209,14 @@ def test_the_chairs_unseen_back_wins(run):
     plan = run(RGBD / "arkit_chair", "--json", "--max-frames", 20)
     seen_from = np.reshape(poses, (-1, 4, 4))[:, :3, 3].mean(0) - plan["target"]["center"]
     assert (positions(plan)[0] - plan["target"]["center"])[::2] @ seen_from[::2] < 0
+
+
+def test_a_point_gives_the_target_a_route_and_a_mesh(run, tum):
+    top = [*scan.CENTER[:2], scan.HIGH[2]]
+    plan = run(tum, "--json", "--near", *top, "--route", "route.json", "--budget", 4, "--mesh", "crate.ply")
+    np.testing.assert_allclose(plan["target"]["center"], scan.CENTER, atol=0.05)
+    route = json.loads(Path("route.json").read_text())
+    moves = np.diff([scan.POSES[-1, :3, 3], *positions(route)], axis=0)
+    assert np.linalg.norm(moves, axis=1).sum() == pytest.approx(route["length_m"], abs=0.01)
+    assert 0 < route["length_m"] <= 4 and route["coverage"] > plan["coverage"]
+    np.testing.assert_allclose(trimesh.load("crate.ply").bounds, [scan.LOW, scan.HIGH], atol=0.06)

@@ -1,4 +1,4 @@
-"""Culling's own workers, so that it delays neither scoring nor health checks."""
+"""Workers for long tasks, such as culls and meshes, so that they delay neither scoring nor health checks."""
 
 import threading
 import traceback
@@ -12,27 +12,28 @@ from nextview_server.serving.metrics import Metrics
 T = TypeVar("T")
 _Task = Callable[[], Any]
 
-_QUICK_VIEWS = 1500
+QUICK_CULL_VIEWS = 1500
 _WAITING = 64
 
 
-class CullQueue:
+class TaskQueue:
     """Two lanes, so that a robot's live step does not wait for someone's 10,000 views."""
 
-    def __init__(self, metrics: Metrics, on_death: Callable[[BaseException], None]) -> None:
-        self._metrics = metrics
+    def __init__(self, name: str, metrics: Metrics, on_death: Callable[[BaseException], None]) -> None:
+        self._name, self._metrics = name, metrics
         self.lanes: list[Batcher[_Task, Any]] = [
-            Batcher(name, _run_each, Capacity(_WAITING), on_death) for name in ("culling", "large culling")
+            Batcher(lane, _run_each, Capacity(_WAITING), on_death) for lane in (name, f"large {name}")
         ]
+        metrics.waiting.labels(name).set_function(lambda: sum(lane.waiting for lane in self.lanes))
 
-    async def run(self, work: Callable[[IsCancelled], T], views: int, caller: Hashable) -> Done[T]:
+    async def run(self, work: Callable[[IsCancelled], T], large: bool, caller: Hashable) -> Done[T]:
         """`work` polls its argument, which turns true once the call is cancelled or past its deadline."""
         abandoned = threading.Event()
         try:
-            done = await self.lanes[views > _QUICK_VIEWS].submit(lambda: work(abandoned.is_set), caller)
+            done = await self.lanes[large].submit(lambda: work(abandoned.is_set), caller)
         finally:
             abandoned.set()
-        self._metrics.count_work("culling", done.queue_s, done.compute_s)
+        self._metrics.count_work(self._name, done.queue_s, done.compute_s)
         return done
 
 

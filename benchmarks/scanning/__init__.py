@@ -1,0 +1,1 @@
+"""Benchmarks of the calls around the scores, each on a folder of meshes and through gRPC."""
