@@ -1,11 +1,11 @@
 """What one record says about a target and its surroundings, before it is weighed against the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nextview_models.mapping import readings as column
-from nextview_models.mapping.frames import OUT_OF_VIEW, Frame
+from nextview_models.mapping.frames import ENDLESS, OUT_OF_VIEW, Frame
 from nextview_models.mapping.kernels import kernel
 from nextview_models.mapping.lattice import CELLS, Lattice
 from nextview_models.mapping.readings import lift
@@ -15,6 +15,8 @@ from nextview_models.mapping.supports import FLOOR, Support, find_supports
 _SHARP_ENOUGH = 0.012  # at this pitch, in diagonals, a finer image adds nothing to cells of about 0.02
 # With no floor seen around the box, what lies flat in about its lowest tenth is taken for one.
 _FLAT_COSINE, _LOW_SHARE, _LOW_MARGIN = 0.85, 0.78, 0.0237
+_SUPPORT_GRID = np.mgrid[-0.8:0.8:9j, -0.8:0.8:9j].reshape(2, -1).T.astype(np.float32)
+_FEWEST_HOLES = 4  # of those points
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Evidence:
     on_support: np.ndarray  # (n,) bool
     outer: np.ndarray  # the readings off the inner lattice
     supports: dict[int, Support]
+    trusts_infinity: bool  # False once the sensor has been seen to send +inf for surface that it cannot read
 
     @property
     def pitch(self) -> float:
@@ -41,7 +44,7 @@ def low_level(lattice: Lattice) -> float:
     return _LOW_MARGIN - _LOW_SHARE * float(lattice.half[2])
 
 
-def gather_evidence(record: Record, lattice: Lattice, label: int) -> Evidence:
+def gather_evidence(record: Record, lattice: Lattice, label: int, trusts_infinity: bool) -> Evidence:
     """For a record with at least one view. `label` is the target's, or 0."""
     sensor = lattice.poses(record.world_from_sensor)
     frames = sharpest = [Frame.of(view, sensor, lattice) for view in record.views]
@@ -61,6 +64,8 @@ def gather_evidence(record: Record, lattice: Lattice, label: int) -> Evidence:
         flat = (inner[:, column.NZ] > _FLAT_COSINE) | ~inner[:, column.NX : column.NZ + 1].any(1)
         boxed &= ~(flat & (inner[:, column.Z] < low_level(lattice)) & (inner[:, column.OWN] < 1))
 
+    if not (trusts_infinity := trusts_infinity and not _sees_through_supports(frames, supports, half)):
+        frames, sharpest = ([replace(f, trusts_infinity=False) for f in some] for some in (frames, sharpest))
     ahead, firmly_ahead = np.full((2, CELLS, CELLS, CELLS), OUT_OF_VIEW)
     for frame in sharpest:
         frame.read_cells(ahead, lattice.axes, frame.clear_m)
@@ -77,7 +82,21 @@ def gather_evidence(record: Record, lattice: Lattice, label: int) -> Evidence:
         on_support=on_support,
         outer=outer,
         supports=supports,
+        trusts_infinity=trusts_infinity,
     )
+
+
+def _sees_through_supports(frames: list[Frame], supports: dict[int, Support], half: np.ndarray) -> bool:
+    """Whether rays that must end on a support, at the box itself, read +inf."""
+    for side, support in supports.items():
+        points = np.insert(_SUPPORT_GRID, side // 2, 0, axis=1) * half
+        points -= support.heights(points)[:, None] * support.plane[:3]
+        if (
+            sum(np.count_nonzero(f.read_points(points, f.clear_m) == ENDLESS) for f in frames)
+            >= _FEWEST_HOLES
+        ):
+            return True
+    return False
 
 
 def _lies_on(supports: list[Support], readings: np.ndarray) -> np.ndarray:

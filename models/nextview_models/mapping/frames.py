@@ -17,7 +17,7 @@ from nextview_models.mapping.records import BODY, DepthView
 OUT_OF_VIEW = np.float32(-4e9)  # outside the image or the range, or behind the robot's own body
 UNREAD = np.float32(-2e9)  # in view, and the pixel returned no depth
 _HIDDEN_BY_BODY = -1.0  # in place of a depth
-_FARTHEST_AHEAD = np.float32(1e9)
+ENDLESS = np.float32(1e9)  # the pixel read +inf
 # Space counts as firmly free only if all rays this near to it pass too. That allows for an error of pose.
 FIRM_MARGIN = 0.035
 _WIDEST_WINDOW_PX = 6
@@ -28,6 +28,7 @@ class Frame:
     view: DepthView
     pose: np.ndarray  # (3, 4) float32 lattice-from-camera
     lens: np.ndarray  # float32 fx, fy, cx, cy, the near and far limits, and lattice units per metre
+    trusts_infinity: bool = True  # if not, +inf is taken for no reading
 
     @classmethod
     def of(cls, view: DepthView, lattice_from_sensor: np.ndarray, lattice: Lattice) -> "Frame":
@@ -47,6 +48,8 @@ class Frame:
     def clear_m(self) -> np.ndarray:
         """How far each pixel's ray ran free, with lone holes closed."""
         clear = _close_holes(self.view.clear_m)
+        if not self.trusts_infinity:
+            clear[np.isinf(clear)] = 0
         if self.view.labels is not None:
             clear[self.view.labels == BODY] = _HIDDEN_BY_BODY
         return clear
@@ -94,7 +97,7 @@ def _least_around(image: np.ndarray, radius: int) -> np.ndarray:
 @kernel
 def _ahead_of(reading_m: np.float32, depth: np.float32, per_m: np.float32) -> np.float32:
     if reading_m > 0:
-        return min(reading_m * per_m - depth, _FARTHEST_AHEAD)
+        return min(reading_m * per_m - depth, ENDLESS)
     return UNREAD if reading_m == 0 else OUT_OF_VIEW
 
 

@@ -1,6 +1,7 @@
 """The target's surface and the free space in its box, fused from frames that agree with each other."""
 
 import numpy as np
+from scipy import ndimage
 
 from nextview_models.mapping import readings as column
 from nextview_models.mapping.evidence import Evidence
@@ -81,11 +82,14 @@ class InnerMap:
         return max(floating, through / max(bars))
 
     def add(self, evidence: Evidence) -> None:
-        own, coarse = self._own(evidence), self._is_coarse(evidence)
+        own, coarse, used = self._own(evidence), self._is_coarse(evidence), np.ones(len(evidence.cells), bool)
+        if coarse:
+            used = own & ~self._near_surface(evidence.pitch)[evidence.cells]
+        else:
+            self.supports |= evidence.supports
         self._awaits_label &= not own.any()
-        self.supports |= evidence.supports
         planes, hit = self.cells.reshape(PLANES, -1), np.zeros(CELLS**3, bool)
-        hit[evidence.cells] = True
+        hit[evidence.cells[used]] = True
         # A coarse frame's pixels are wider than the cells, so it would wear the silhouette away.
         ahead = evidence.firmly_ahead - np.float32(evidence.pitch) if coarse else evidence.ahead
         overturned = _vote(planes, hit, ahead.ravel(), self._seen_through(evidence), coarse)
@@ -93,7 +97,7 @@ class InnerMap:
             self._forget_behind(evidence, overturned)
         weight = evidence.sharpest[0].view.spacing_px ** 2
         facing = self.facing.reshape(-1, FACING_COLUMNS)
-        _mark(planes, facing, evidence.inner, evidence.cells, own, evidence.eye, weight)
+        _mark(planes, facing, evidence.inner, evidence.cells, used, own, evidence.eye, weight)
 
         shown = 0.0 if coarse else min(np.count_nonzero(own) * weight / _ENOUGH_READINGS, 1.0)
         if shown:
@@ -116,6 +120,11 @@ class InnerMap:
 
     def _is_coarse(self, evidence: Evidence) -> bool:
         return evidence.pitch > max(_COARSE_PITCH, _COARSE_RATIO * self.finest_pitch)
+
+    def _near_surface(self, pitch: float) -> np.ndarray:
+        """For each cell, flat: whether finer frames have seen surface within a coarse frame's `pitch` of it."""
+        reach = np.ceil(pitch * CELLS / (2 * self.lattice.half)).clip(max=CELLS).astype(int)
+        return ndimage.maximum_filter(self.cells[COUNT] > 0, 2 * reach + 1).ravel()
 
     def _forget_behind(self, evidence: Evidence, overturned: np.ndarray) -> None:
         """Something new stands where space was free, so what it now hides may no longer be free either."""
@@ -186,13 +195,14 @@ def _mark(
     facing: np.ndarray,
     readings: np.ndarray,
     cells: np.ndarray,
+    used: np.ndarray,
     own: np.ndarray,
     eye: np.ndarray,
     weight: float,
 ) -> None:
-    """Adds the readings whose cells have won their vote."""
+    """Adds the `used` readings whose cells have won their vote."""
     for n, cell in enumerate(cells):
-        if planes[VOTES, cell] <= 0:
+        if planes[VOTES, cell] <= 0 or not used[n]:
             continue
         if not own[n]:
             planes[OTHER, cell] = 1

@@ -1,14 +1,14 @@
-"""Seen surface around the target as small discs, and the lines of sight that they block.
+"""Seen surface around the target as small discs.
 
 Readings are pooled in cubes that double in size with the distance from the target, so that each disc spans
 a few degrees from there, and a wall blocks as surely at 50 diagonals as at one, however thin it is.
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
+from nextview_models.mapping import discs as disc
 from nextview_models.mapping import readings as column
 from nextview_models.mapping.frames import Frame
 from nextview_models.mapping.kernels import inlined, kernel
@@ -17,8 +17,6 @@ from nextview_models.mapping.votes import MOST_VOTES
 # The columns of a pool. Positions are relative to its first reading, which keeps float32 sums exact enough.
 _ORIGIN, _SUM, _NORMAL = 0, 3, 6  # three columns each
 _SQUARES, _COUNT, _GAP, _VOTES, _LAST_FRAME, _COLUMNS = range(9, 15)
-# The columns of a disc.
-_CENTER, _AXIS, _RADIUS = 0, 3, 6
 
 _SMALLEST_CUBE = (
     0.06  # diagonals. Cubes double each time that a reading lies more than _CUBES_OUT of them out
@@ -39,11 +37,9 @@ class Occluders:
 
     @property
     def nbytes(self) -> int:
-        # Discs are half as large as their pools.
-        return self._pools.nbytes * 3 // 2 + self._keys.nbytes + self._slots.nbytes
+        return self._pools.nbytes + self._keys.nbytes + self._slots.nbytes
 
-    @cached_property
-    def _discs(self) -> np.ndarray:
+    def discs(self) -> np.ndarray:
         return _discs_of(self._pools)
 
     def add(self, readings: np.ndarray, frames: list[Frame], eye: np.ndarray) -> None:
@@ -54,16 +50,10 @@ class Occluders:
         discs = _discs_of(self._pools[missed])
         for frame in frames:
             through = (
-                frame.read_points(discs[:, _CENTER : _CENTER + 3], frame.firmly_clear_m) > discs[:, _RADIUS]
+                frame.read_points(discs[:, disc.CENTER : disc.CENTER + 3], frame.firmly_clear_m)
+                > discs[:, disc.RADIUS]
             )
             self._pools[missed[through], _VOTES] -= 1
-        vars(self).pop("_discs", None)
-
-    def clear_lines(self, probes: np.ndarray, eyes: np.ndarray) -> np.ndarray:
-        """(N, P) float32: 1 where no disc lies between one of (N, 3) eyes and one of (P, 3) probes."""
-        return _clear_lines(
-            self._discs, probes.T.astype(np.float32, order="C"), eyes.T.astype(np.float32, order="C")
-        )
 
 
 @kernel
@@ -136,7 +126,7 @@ def _add_reading(
 @kernel
 def _discs_of(pools: np.ndarray) -> np.ndarray:
     """A disc for each pool that has a vote: wide enough to cover its readings and the gaps between them."""
-    discs, count = np.empty((len(pools), _RADIUS + 1), np.float32), 0
+    discs, count = np.empty((len(pools), disc.COLUMNS), np.float32), 0
     for row in range(len(pools)):
         if pools[row, _VOTES] <= 0:
             continue
@@ -145,50 +135,11 @@ def _discs_of(pools: np.ndarray) -> np.ndarray:
         for axis in range(3):
             mean = pools[row, _SUM + axis] / pools[row, _COUNT]
             variance -= mean * mean
-            discs[count, _CENTER + axis] = pools[row, _ORIGIN + axis] + mean
-            discs[count, _AXIS + axis] = pools[row, _NORMAL + axis] / (length + 1e-12)
+            discs[count, disc.CENTER + axis] = pools[row, _ORIGIN + axis] + mean
+            discs[count, disc.NORMAL + axis] = pools[row, _NORMAL + axis] / (length + 1e-12)
         spread = _SPREAD_TO_RADIUS * np.sqrt(max(variance, 0))
-        discs[count, _RADIUS] = spread + _GAP_TO_RADIUS * pools[row, _GAP]
+        discs[count, disc.RADIUS] = spread + _GAP_TO_RADIUS * pools[row, _GAP]
+        discs[count, disc.DEPTH] = disc.OPAQUE
+        discs[count, disc.FLATNESS] = length / pools[row, _COUNT] if pools[row, _COUNT] > 2 else 0
         count += 1
     return discs[:count]
-
-
-@kernel
-def _clear_lines(discs: np.ndarray, probes: np.ndarray, eyes: np.ndarray) -> np.ndarray:
-    """`probes` (3, P) and `eyes` (3, N) are transposed, so that the loops over them are vectorised."""
-    (px, py, pz), (ex, ey, ez) = (probes[0], probes[1], probes[2]), (eyes[0], eyes[1], eyes[2])
-    crossings, suspect = np.zeros((len(ex), len(px)), np.float32), np.empty(len(ex), np.bool_)
-    ranges = np.sqrt(ex * ex + ey * ey + ez * ez) + np.float32(1e-12)
-    spread, heights = np.sqrt((px * px + py * py + pz * pz).max()), np.empty(len(px), np.float32)
-    per_range, zero = np.float32(1) / ranges, np.float32(0)
-    for d in range(len(discs)):
-        cx, cy, cz = discs[d, _CENTER], discs[d, _CENTER + 1], discs[d, _CENTER + 2]
-        nx, ny, nz, radius = discs[d, _AXIS], discs[d, _AXIS + 1], discs[d, _AXIS + 2], discs[d, _RADIUS]
-        offset, squared = nx * cx + ny * cy + nz * cz, cx * cx + cy * cy + cz * cz
-        some_above = some_below = False
-        for p in range(len(px)):
-            heights[p] = nx * px[p] + ny * py[p] + nz * pz[p] - offset
-            some_above |= heights[p] > zero
-            some_below |= heights[p] < zero
-        # Most discs are ruled out for all eyes at once: the eye must be across the disc's plane from a
-        # probe, and the disc near the line from the box's centre to the eye.
-        reach, suspects = spread + radius, False
-        for n in range(len(ex)):
-            height = nx * ex[n] + ny * ey[n] + nz * ez[n] - offset
-            along = (cx * ex[n] + cy * ey[n] + cz * ez[n]) * per_range[n]
-            beside = (
-                (squared - along * along < reach * reach) & (along > -reach) & (along < ranges[n] + reach)
-            )
-            suspect[n] = beside & (some_above & (height < zero) | some_below & (height > zero))
-            suspects |= suspect[n]
-        for n in range(len(ex) if suspects else 0):
-            if not suspect[n]:
-                continue
-            height = nx * ex[n] + ny * ey[n] + nz * ez[n] - offset
-            for p in range(len(px)):
-                t = heights[p] / (heights[p] - height)
-                x, y = px[p] + t * (ex[n] - px[p]) - cx, py[p] + t * (ey[n] - py[p]) - cy
-                z = pz[p] + t * (ez[n] - pz[p]) - cz
-                crosses = (heights[p] * height < zero) & (x * x + y * y + z * z < radius * radius)
-                crossings[n, p] += np.float32(crosses)
-    return (crossings == 0).astype(np.float32)

@@ -34,17 +34,22 @@ class OuterMap:
 
 
 @kernel
+def outer_cell(x: np.float32, y: np.float32, z: np.float32) -> int:
+    """The flat index of a point's cell, or CELLS cubed beyond the lattice."""
+    cell, inside = 0, True
+    for along in (x, y, z):
+        warped = along / (abs(along) + np.float32(OUTER_KNEE)) * np.float32(1 / OUTER_EDGE)
+        inside &= abs(warped) < 1
+        cell = cell * CELLS + min(int((warped + np.float32(1)) * np.float32(CELLS / 2)), CELLS - 1)
+    return cell if inside else CELLS**3
+
+
+@kernel
 def _mark(solid: np.ndarray, readings: np.ndarray, floor: float) -> np.ndarray:
     """Raises each reading's cell in `solid`, and returns those cells. The last stands for all beyond."""
     cells = np.empty(len(readings), np.int64)
     for n in range(len(readings)):
-        cell, inside = 0, True
-        for axis in range(3):
-            x = readings[n, column.X + axis]
-            warped = x / (abs(x) + np.float32(OUTER_KNEE)) * np.float32(1 / OUTER_EDGE)
-            inside &= abs(warped) < 1
-            cell = cell * CELLS + min(int((warped + np.float32(1)) * np.float32(CELLS / 2)), CELLS - 1)
-        cells[n] = cell = cell if inside else CELLS**3
+        cells[n] = cell = outer_cell(readings[n, column.X], readings[n, column.Y], readings[n, column.Z])
         solid[cell] = max(solid[cell], 1.0 if readings[n, column.Z] > floor else _FLOOR_SOLIDITY)
     return cells
 

@@ -6,9 +6,12 @@ bad pose or a frame of sky is outvoted whole, and an object that was moved leave
 """
 
 import itertools
+from functools import cached_property
 
 import numpy as np
 
+from nextview_models.mapping.completion import continued
+from nextview_models.mapping.discs import clear_lines
 from nextview_models.mapping.evidence import Evidence, gather_evidence
 from nextview_models.mapping.inner_map import InnerMap
 from nextview_models.mapping.lattice import Lattice
@@ -34,11 +37,12 @@ class TargetMap:
         self.outer, self.occluders, self.taken = OuterMap(lattice), Occluders(), TakenViews()
         self._rival: InnerMap | None = None
         self._dissent = 0  # frames in a row that sided with the rival
+        self._trusts_infinity = True
 
     @property
     def nbytes(self) -> int:
         maps = self.inner.nbytes * (2 if self._rival else 1)
-        return maps + self.outer.cells.nbytes + self.occluders.nbytes
+        return maps + self.outer.cells.nbytes + 2 * self.occluders.nbytes  # with their discs
 
     @property
     def is_disputed(self) -> bool:
@@ -49,7 +53,8 @@ class TargetMap:
         self.taken.add(self.lattice.poses(record.world_from_sensor), record.camera)
         if not record.views:
             return
-        evidence = gather_evidence(record, self.lattice, self._label)
+        evidence = gather_evidence(record, self.lattice, self._label, self._trusts_infinity)
+        self._trusts_infinity = evidence.trusts_infinity
         if self._dissents(evidence):
             self._dispute(evidence)
             return
@@ -60,12 +65,17 @@ class TargetMap:
             self._dissent = 0
 
     def clear_lines(self, eyes: np.ndarray) -> np.ndarray:
-        """(N, len(PROBES)): 1 where no seen surface lies between one of (N, 3) eyes and a probe, else 0."""
+        """(N, len(PROBES)): the chance that each line from (N, 3) eyes to a probe is clear. 0 if seen blocked."""
         probes = PROBES * self.lattice.half
         # In a loose box, some probes would lie under the floor.
         for support in self.inner.supports.values():
             probes += np.maximum(_ABOVE_SUPPORT - support.heights(probes), 0)[:, None] * support.plane[:3]
-        return self.occluders.clear_lines(probes, eyes)
+        return clear_lines(self._discs, probes, eyes)
+
+    @cached_property
+    def _discs(self) -> np.ndarray:
+        seen, outer = self.occluders.discs(), self.outer.cells.reshape(len(self.outer.cells), -1)
+        return np.concatenate([seen, continued(seen, outer, self.lattice.half)])
 
     def _dissents(self, evidence: Evidence) -> bool:
         """A milder conflict is enough if the frame fits a rival that is gaining, or that has seen more."""
@@ -97,3 +107,4 @@ class TargetMap:
             [evidence.outer.compress(~outvoted, 0), evidence.inner.compress(evidence.on_support, 0)]
         )
         self.occluders.add(blocking, evidence.frames, evidence.eye)
+        vars(self).pop("_discs", None)

@@ -24,7 +24,7 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 class Table(NamedTuple):
     poses: Tensor  # (B, N, 3, 4) lattice-from-camera
-    clear: Tensor  # (B, N, 27) 1 where no seen surface lies between the camera and a probe
+    clear: Tensor  # (B, N, 27) the chance that no seen surface hides each probe from the camera
     fresh: Tensor  # (B, N) 0 for a view that was already taken, and for padding
     frustum: Tensor  # (B, 6, 4) inward planes in the camera's frame
     pixel: Tensor  # (B, 1) the solid angle of one of the sensor's pixels
