@@ -9,7 +9,8 @@ CENTER, NORMAL = 0, 3  # three each
 RADIUS = 6
 DEPTH = 7  # optical: a line through the disc is clear with a chance of exp(-DEPTH)
 FLATNESS = 8  # 1 if all its readings have one normal
-COLUMNS = 9
+BLINDED = 9  # 1 if a view that faced the box saw this, and nothing in the box
+COLUMNS = 10
 OPAQUE = 1e3
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nextview_models.mapping import readings as column
-from nextview_models.mapping.frames import ENDLESS, OUT_OF_VIEW, Frame
+from nextview_models.mapping.frames import ENDLESS, OUT_OF_VIEW, UNREAD, Frame
 from nextview_models.mapping.kernels import kernel
 from nextview_models.mapping.lattice import CELLS, Lattice
 from nextview_models.mapping.readings import lift
@@ -16,6 +16,7 @@ _SHARP_ENOUGH = 0.012  # at this pitch, in diagonals, a finer image adds nothing
 # With no floor seen around the box, what lies flat in about its lowest tenth is taken for one.
 _FLAT_COSINE, _LOW_SHARE, _LOW_MARGIN = 0.85, 0.78, 0.0237
 _SUPPORT_GRID = np.mgrid[-0.8:0.8:9j, -0.8:0.8:9j].reshape(2, -1).T.astype(np.float32)
+_BLIND_SHARE = 0.25  # of the cells
 _FEWEST_HOLES = 4  # of those points
 
 
@@ -33,6 +34,12 @@ class Evidence:
     outer: np.ndarray  # the readings off the inner lattice
     supports: dict[int, Support]
     trusts_infinity: bool  # False once the sensor has been seen to send +inf for surface that it cannot read
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether much of the box was in view, and hidden by something outside it."""
+        hidden = (self.ahead > UNREAD) & (self.ahead < 0)
+        return not len(self.inner) and np.count_nonzero(hidden) > _BLIND_SHARE * hidden.size
 
     @property
     def pitch(self) -> float:

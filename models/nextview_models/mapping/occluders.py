@@ -16,7 +16,7 @@ from nextview_models.mapping.votes import MOST_VOTES
 
 # The columns of a pool. Positions are relative to its first reading, which keeps float32 sums exact enough.
 _ORIGIN, _SUM, _NORMAL = 0, 3, 6  # three columns each
-_SQUARES, _COUNT, _GAP, _VOTES, _LAST_FRAME, _COLUMNS = range(9, 15)
+_SQUARES, _COUNT, _GAP, _VOTES, _LAST_FRAME, _BLINDED, _COLUMNS = range(9, 16)
 
 _SMALLEST_CUBE = (
     0.06  # diagonals. Cubes double each time that a reading lies more than _CUBES_OUT of them out
@@ -42,10 +42,11 @@ class Occluders:
     def discs(self) -> np.ndarray:
         return _discs_of(self._pools)
 
-    def add(self, readings: np.ndarray, frames: list[Frame], eye: np.ndarray) -> None:
+    def add(self, readings: np.ndarray, frames: list[Frame], eye: np.ndarray, blind: bool) -> None:
         """Adds one record's readings, and takes a vote from each disc that its frames see through."""
         self._frames += 1
         self._pools, self._keys = _pool(self._pools, self._keys, self._slots, readings, eye, self._frames)
+        self._pools[self._pools[:, _LAST_FRAME] == self._frames, _BLINDED] += blind
         missed = np.flatnonzero((self._pools[:, _LAST_FRAME] < self._frames) & (self._pools[:, _VOTES] > 0))
         discs = _discs_of(self._pools[missed])
         for frame in frames:
@@ -139,7 +140,7 @@ def _discs_of(pools: np.ndarray) -> np.ndarray:
             discs[count, disc.NORMAL + axis] = pools[row, _NORMAL + axis] / (length + 1e-12)
         spread = _SPREAD_TO_RADIUS * np.sqrt(max(variance, 0))
         discs[count, disc.RADIUS] = spread + _GAP_TO_RADIUS * pools[row, _GAP]
-        discs[count, disc.DEPTH] = disc.OPAQUE
+        discs[count, disc.DEPTH], discs[count, disc.BLINDED] = disc.OPAQUE, min(pools[row, _BLINDED], 1)
         discs[count, disc.FLATNESS] = length / pools[row, _COUNT] if pools[row, _COUNT] > 2 else 0
         count += 1
     return discs[:count]

@@ -17,6 +17,9 @@ WHOLE_IMAGE = (0, 0, 0, 0)  # as a window to leave out: none
 _NEAREST = 1e-6  # the square of a nearer reading could underflow
 _FARTHEST = 1e6
 _STEEPEST_SLOPE = 12  # depth per unit of width: 85 degrees
+_EVEN_SLOPE = (
+    0.5  # a steeper surface is believed if its slopes to the two sides differ by less than this share
+)
 _RAMP_SLOPE, _RAMP_END = 3.0, np.float32(0.5)
 _SAME_SURFACE_PITCHES = 3
 _LEAST_INCIDENCE = 0.1
@@ -69,7 +72,7 @@ def _slope(before: np.float32, z: np.float32, after: np.float32, per_change: np.
     back = (z - before) * per_change if before > 0 else np.float32(np.inf)
     forth = (after - z) * per_change if after > 0 else np.float32(np.inf)
     slope = back if abs(back) < abs(forth) else forth
-    if abs(slope) < _STEEPEST_SLOPE:
+    if abs(slope) < _STEEPEST_SLOPE or abs(back - forth) < _EVEN_SLOPE * abs(slope):
         return slope
     flying = before > 0 and after > 0 and (back > 0) == (forth > 0)
     return np.float32(np.nan) if flying else np.float32(np.inf)

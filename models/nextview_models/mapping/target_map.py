@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nextview_models.mapping.completion import continued
+from nextview_models.mapping.completion import Completion
 from nextview_models.mapping.discs import clear_lines
 from nextview_models.mapping.evidence import Evidence, gather_evidence
 from nextview_models.mapping.inner_map import InnerMap
@@ -35,6 +35,7 @@ class TargetMap:
         self.lattice, self._label = lattice, label
         self.inner = InnerMap(lattice, labelled=bool(label))
         self.outer, self.occluders, self.taken = OuterMap(lattice), Occluders(), TakenViews()
+        self._completion = Completion(lattice.half)
         self._rival: InnerMap | None = None
         self._dissent = 0  # frames in a row that sided with the rival
         self._trusts_infinity = True
@@ -74,8 +75,8 @@ class TargetMap:
 
     @cached_property
     def _discs(self) -> np.ndarray:
-        seen, outer = self.occluders.discs(), self.outer.cells.reshape(len(self.outer.cells), -1)
-        return np.concatenate([seen, continued(seen, outer, self.lattice.half)])
+        seen = self.occluders.discs()
+        return np.concatenate([seen, self._completion.discs(seen)])
 
     def _dissents(self, evidence: Evidence) -> bool:
         """A milder conflict is enough if the frame fits a rival that is gaining, or that has seen more."""
@@ -106,5 +107,6 @@ class TargetMap:
         blocking = np.concatenate(
             [evidence.outer.compress(~outvoted, 0), evidence.inner.compress(evidence.on_support, 0)]
         )
-        self.occluders.add(blocking, evidence.frames, evidence.eye)
+        self.occluders.add(blocking, evidence.frames, evidence.eye, evidence.is_blind)
+        self._completion.add(evidence.frames)
         vars(self).pop("_discs", None)
