@@ -1,7 +1,7 @@
 """A rectified pinhole camera with OpenCV axes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,9 +28,11 @@ class Camera:
     def resampled(self, stride: int) -> "Camera":
         """The same field of view, with a pixel for every `stride` of the sensor's."""
         zoom = self.stride / stride
-        size = {"width": int(self.width * zoom), "height": int(self.height * zoom)}
-        center = {"cx": (self.cx + 0.5) * zoom - 0.5, "cy": (self.cy + 0.5) * zoom - 0.5}
-        return replace(self, **size, **center, fx=self.fx * zoom, fy=self.fy * zoom, stride=stride)
+        width, height = int(self.width * zoom), int(self.height * zoom)
+        cx, cy = (self.cx + 0.5) * zoom - 0.5, (self.cy + 0.5) * zoom - 0.5
+        return Camera(
+            width, height, self.fx * zoom, self.fy * zoom, cx, cy, self.min_depth_m, self.max_depth_m, stride
+        )
 
     def rays(self) -> np.ndarray:
         """(height, width, 3) float32: each pixel's ray in the camera's frame, with z = 1."""

@@ -39,7 +39,7 @@ class Evidence:
     def is_blind(self) -> bool:
         """Whether much of the box was in view, and hidden by something outside it."""
         hidden = (self.ahead > UNREAD) & (self.ahead < 0)
-        return not len(self.inner) and np.count_nonzero(hidden) > _BLIND_SHARE * hidden.size
+        return not len(self.inner) and bool(hidden.mean() > _BLIND_SHARE)
 
     @property
     def pitch(self) -> float:
@@ -51,7 +51,7 @@ def low_level(lattice: Lattice) -> float:
     return _LOW_MARGIN - _LOW_SHARE * float(lattice.half[2])
 
 
-def gather_evidence(record: Record, lattice: Lattice, label: int, trusts_infinity: bool) -> Evidence:
+def gather_evidence(record: Record, lattice: Lattice, label: int, trusts_infinity: bool = True) -> Evidence:
     """For a record with at least one view. `label` is the target's, or 0."""
     sensor = lattice.poses(record.world_from_sensor)
     frames = sharpest = [Frame.of(view, sensor, lattice) for view in record.views]

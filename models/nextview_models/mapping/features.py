@@ -70,7 +70,7 @@ class Features(NamedTuple, Generic[Array]):
 
 def distance_channel(log_squared: Array) -> Array:
     """The DISTANCE channel, from the log of a squared distance in diagonals."""
-    return (log_squared + LOG_DISTANCE_SHIFT) * LOG_DISTANCE_SCALE  # type: ignore[operator]
+    return (log_squared + LOG_DISTANCE_SHIFT) * LOG_DISTANCE_SCALE  # type: ignore[operator,return-value]
 
 
 def extract_features(target_map: TargetMap) -> Features[np.ndarray]:

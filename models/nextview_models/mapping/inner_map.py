@@ -54,7 +54,7 @@ class InnerMap:
 
     @property
     def surface_cells(self) -> int:
-        return np.count_nonzero(self.cells[COUNT])
+        return int(np.count_nonzero(self.cells[COUNT] > 0))
 
     def is_empty(self) -> bool:
         """Whether at least two frames have seen the box, clear of its supports, to hold nothing."""
@@ -79,7 +79,7 @@ class InnerMap:
         through = np.count_nonzero(self._seen_through(evidence)[surface])
         confirmed, framed = np.count_nonzero(np.abs(ahead) < FIRM_MARGIN), np.count_nonzero(ahead > UNREAD)
         bars = _FEWEST_CONFLICTS, confirmed, _SEEN_THROUGH_SHARE * framed, _OF_WHOLE_SURFACE * len(surface)
-        return max(floating, through / max(bars))
+        return max(floating, float(through / np.max(bars)))
 
     def add(self, evidence: Evidence) -> None:
         own, coarse, used = self._own(evidence), self._is_coarse(evidence), np.ones(len(evidence.cells), bool)
@@ -122,7 +122,7 @@ class InnerMap:
         return evidence.pitch > max(_COARSE_PITCH, _COARSE_RATIO * self.finest_pitch)
 
     def _near_surface(self, pitch: float) -> np.ndarray:
-        """For each cell, flat: whether finer frames have seen surface within a coarse frame's `pitch` of it."""
+        """For each cell, flat: whether surface has been seen within a coarse frame's `pitch` of it."""
         reach = np.ceil(pitch * CELLS / (2 * self.lattice.half)).clip(max=CELLS).astype(int)
         return ndimage.maximum_filter(self.cells[COUNT] > 0, 2 * reach + 1).ravel()
 

@@ -1,9 +1,11 @@
 """How the loops over pixels, readings and cells are compiled."""
 
+from typing import Any
+
 import numba
 
 # Infinity and NaN carry meaning in depth images, so the fast-math flags that rule them out stay off.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "cache": True,
     "nogil": True,
     "error_model": "numpy",

@@ -39,7 +39,7 @@ def outer_cell(x: np.float32, y: np.float32, z: np.float32) -> int:
     cell, inside = 0, True
     for along in (x, y, z):
         warped = along / (abs(along) + np.float32(OUTER_KNEE)) * np.float32(1 / OUTER_EDGE)
-        inside &= abs(warped) < 1
+        inside &= bool(abs(warped) < 1)
         cell = cell * CELLS + min(int((warped + np.float32(1)) * np.float32(CELLS / 2)), CELLS - 1)
     return cell if inside else CELLS**3
 

@@ -39,10 +39,8 @@ class TakenViews:
 
     def freshness(self, lattice_from_camera: np.ndarray, camera: Camera) -> np.ndarray:
         """(N,) float32, for (N, 3, 4) poses: 0 for a view that was taken, rising to 1 a little way off."""
-        as_good, poses = (
-            (_powers_of(camera) <= _BETTER * self._powers).all(1),
-            np.ascontiguousarray(lattice_from_camera),
-        )
+        as_good = np.asarray((_powers_of(camera) <= _BETTER * self._powers).all(1))
+        poses = np.ascontiguousarray(lattice_from_camera)
         spans = zip(self._changes, [*self._changes[1:], None], strict=True)
         eras = [self._poses[start:stop][as_good[start:stop]] for start, stop in spans]
         eras[0] = np.concatenate([self.let_go, eras[0]])

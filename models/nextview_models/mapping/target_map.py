@@ -66,7 +66,7 @@ class TargetMap:
             self._dissent = 0
 
     def clear_lines(self, eyes: np.ndarray) -> np.ndarray:
-        """(N, len(PROBES)): the chance that each line from (N, 3) eyes to a probe is clear. 0 if seen blocked."""
+        """(N, len(PROBES)): the chance that each line from (N, 3) eyes to a probe is clear."""
         probes = PROBES * self.lattice.half
         # In a loose box, some probes would lie under the floor.
         for support in self.inner.supports.values():

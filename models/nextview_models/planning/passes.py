@@ -57,7 +57,7 @@ def run_jobs(network: Network, device: torch.device, jobs: Sequence[Job]) -> dic
     groups = defaultdict(list)
     for job in jobs:
         groups[job.plans.start.shape[1] if job.plans else 0].append(job)
-    results = {}
+    results: dict[Job, Result] = {}
     for group in groups.values():
         rows = tile_rows(sum(len(job.rows) for job in group) // len(group))
         tiles = [(job, start) for job in group for start in range(0, max(len(job.rows), 1), rows)]

@@ -93,7 +93,7 @@ class States:
         for record in query.records[held:]:
             target_map.add(record)
         features = Features(*(upload(array[None], self._device) for array in extract_features(target_map)))
-        state = self._network.backbone(features, upload(np.float32([tolerance]), self._device))
+        state = self._network.backbone(features, upload(np.array([tolerance], np.float32), self._device))
         return self._kept(query, Entry(target_map, serials, tolerance, state, Verdict.of(target_map)))
 
     def plans(self, query: Query, entry: Entry, settings: np.ndarray) -> Plans:

@@ -87,7 +87,7 @@ class Scene:
 
     def emptied(self) -> "Scene":
         """The same place with the target taken out of sight. Only its images mean anything."""
-        return replace(self, target=self.target[:1] - np.float32([0, 0, 1e3 * self.size_m]))
+        return replace(self, target=self.target[:1] - np.array([0, 0, 1e3 * self.size_m], np.float32))
 
 
 def random_scene(

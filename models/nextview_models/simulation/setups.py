@@ -88,7 +88,7 @@ def _neighbours(rng: Rng, target: np.ndarray, count: int, widest_gap: float) -> 
 
 def _crowd(rng: Rng, target: np.ndarray) -> Surroundings:
     table = _table(rng, target)
-    others = [table.others[0], *_neighbours(rng, target, rng.integers(2, 6), 0.08)]
+    others = [table.others[0], *_neighbours(rng, target, int(rng.integers(2, 6)), 0.08)]
     return Surroundings(table.support, others, rng.uniform(0.1, 0.6))
 
 
