@@ -85,7 +85,7 @@ def main(
 ) -> None:
     with stages.own_server(checkpoint) as client:
         rows = (
-            (name, scan(client, stages.on_a_table(shape, rng))[0])
+            (name, scan(client, stages.before_a_wrist(shape, rng))[0])
             for name, shape, rng in stages.shapes(meshes, count, seed)
         )
         print_table(

@@ -1,18 +1,21 @@
 """`propose` against `propose_candidates`, with as many rows each, before a wrist camera.
 
-    python -m benchmarks.scanning.proposals MESHES --count 12
+    python -m benchmarks.scanning.proposals MESHES --count 12 --setup shelf
 
 After one and after three views: the true gain in coverage of the row that the scores choose from each
 table, and of the truly best row. Both tables keep the same height and clearance.
 """
 
+import numpy as np
 import typer
 from benchmarks.culling.tables import print_table
 from benchmarks.scanning import stages
 from benchmarks.scanning.stages import Stage
 
 from nextview_client import Client, propose_candidates
+from nextview_models.simulation.setups import Setup
 
+_ARM_POSES = 24
 _AFTER_VIEWS = 1, 3
 _CLEARANCE_M, _TOLERANCE = 0.05, 0.01
 _COLUMNS = [
@@ -26,7 +29,10 @@ _COLUMNS = [
 def compare(client: Client, stage: Stage, rows: int) -> list[float]:
     target, tolerance_m, figures = stage.target, _TOLERANCE * stage.world.size_m, []
     fixed = propose_candidates(target, rows, camera=stage.camera, floor_m=stages.LOWEST_CAMERA_M)
-    fixed_covers, views = stage.covers(fixed, tolerance_m), stage.arm_poses(max(_AFTER_VIEWS))
+    fixed_covers, views = stage.covers(fixed, tolerance_m), stage.arm_poses(_ARM_POSES)
+    # The first views show the object, as they would have to for it to be detected.
+    shown = stage.covers(views, tolerance_m).mean(1)
+    views = views[np.argsort(shown < shown.max() / 2, kind="stable")[: max(_AFTER_VIEWS)]]
     with client.open_scene() as scene:
         for seen, pose in enumerate(views, 1):
             stage.observe(scene, pose)
@@ -47,16 +53,17 @@ def compare(client: Client, stage: Stage, rows: int) -> list[float]:
 def main(
     meshes: stages.Meshes,
     count: stages.Count = 12,
+    setup: Setup = Setup.TABLE,
     rows: int = 64,
     seed: int = 0,
     checkpoint: stages.Checkpoint = None,
 ) -> None:
     with stages.own_server(checkpoint) as client:
         figures = (
-            (name, compare(client, stages.on_a_table(shape, rng), rows))
+            (name, compare(client, stages.before_a_wrist(shape, rng, setup), rows))
             for name, shape, rng in stages.shapes(meshes, count, seed)
         )
-        title = f"True gain, as a share of the outer surface, from tables of {rows} rows"
+        title = f"True gain, as a share of the outer surface, from tables of {rows} rows ({setup})"
         print_table(title, ["Mesh", *_COLUMNS], stages.with_means(figures, [".3f"] * len(_COLUMNS)))
 
 

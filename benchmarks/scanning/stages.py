@@ -96,9 +96,9 @@ def stage_of(
     )
 
 
-def on_a_table(shape: np.ndarray, rng: np.random.Generator) -> Stage:
+def before_a_wrist(shape: np.ndarray, rng: np.random.Generator, setup: Setup = Setup.TABLE) -> Stage:
     """An object of 8 to 25 cm, sometimes among clutter, before a stereo camera on a wrist."""
-    target, around = place(rng, Setup.TABLE, grounded(shape))
+    target, around = place(rng, setup, grounded(shape))
     samples, size_m = outer_samples(rng, target, around.support, 0.1), rng.uniform(*_DIAGONALS_M)
     parts = (size_m * part for part in (target, around.triangles, samples))
     return stage_of(*parts, WRIST_CAMERA, _WRIST_SENSOR, _WRIST_BLINDNESS, rng)
