@@ -14,7 +14,7 @@ _BAND = 2  # the distance is worked out on the nodes this near to a point
 # points, and moved back afterwards.
 _SWELL = 0.55
 _OPPOSED_COSINE = -0.5
-_FARTHEST_VERTEX = 1.3  # from a point. Beyond that, the mesh stays open
+_FARTHEST_VERTEX = 1.3  # from the points. Beyond that, the mesh stays open
 
 
 def mesh_through(points: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -33,13 +33,24 @@ def mesh_through(points: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, n
     distances, vertex_normals = _signed_distances(vertices, tree, normals)
     vertices = vertices - _SWELL * vertex_normals
     # At the band's inner rim there is a false surface, which is far from the level that was asked for.
-    true = (np.abs(distances - _SWELL) < 1) & (tree.query(vertices)[0] < _FARTHEST_VERTEX)
+    true = (np.abs(distances - _SWELL) < 1) & _is_supported(vertices, tree)
     used, faces = np.unique(faces[true[faces].all(1)], return_inverse=True)
     return vertices[used] + corner, faces.reshape(-1, 3), vertex_normals[used]
 
 
 def no_mesh() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.zeros((0, 3)), np.zeros((0, 3), np.int64), np.zeros((0, 3))
+
+
+def _is_supported(vertices: np.ndarray, tree: cKDTree) -> np.ndarray:
+    """Near a point, or amid several: a distant view leaves gaps between its readings."""
+    gaps, near = _nearest(vertices, tree, 2 * _NEIGHBOURS)
+    off_middle = np.linalg.norm(tree.data[near].mean(1) - vertices, axis=1)
+    return np.minimum(gaps[:, 0], off_middle) < _FARTHEST_VERTEX
+
+
+def _nearest(places: np.ndarray, tree: cKDTree, count: int) -> tuple[np.ndarray, np.ndarray]:
+    return tree.query(places, list(range(1, min(count, tree.n) + 1)))
 
 
 def _signed_distances(
@@ -49,7 +60,7 @@ def _signed_distances(
 
     Near a thin sheet those points face two ways. Each side is averaged alone, and the greater height holds.
     """
-    gaps, near = tree.query(places, list(range(1, min(_NEIGHBOURS, tree.n) + 1)))
+    gaps, near = _nearest(places, tree, _NEIGHBOURS)
     facing = normals[near].astype(np.float32)
     heights = np.einsum("nkj,nkj->nk", (places[:, None] - tree.data[near]).astype(np.float32), facing)
     weights = np.exp(gaps[:, :1] ** 2 - gaps**2) + 1e-12

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from nextview_models.culling.cancellation import IsCancelled, never, poll
 from nextview_models.mapping import inner_map
@@ -14,19 +13,17 @@ from nextview_models.mapping.evidence import Evidence, gather_evidence
 from nextview_models.mapping.lattice import place_lattice
 from nextview_models.mapping.records import Record
 from nextview_models.mapping.target_map import TargetMap
-from nextview_models.scanning.clusters import clusters_of, cube_keys, one_a_cube
+from nextview_models.scanning.clusters import clusters_of, one_a_cube
 from nextview_models.scanning.meshing import mesh_through, no_mesh
+from nextview_models.scanning.samples import COLUMNS, NORMAL, PITCH, POSITION, pooled, samples_of, unit
 
 FINEST_VOXEL, COARSEST_VOXEL = 1 / 128, 1 / 24
 _VOXEL_PITCHES = 1.1  # a finer grid than the readings would have holes between them
-_RIM_PITCHES = 4
 _MOST_UNPOOLED = 300_000  # readings
-_GAP_VOXELS = 1.5  # things come apart at a gap of one to two of these
+_GAP_VOXELS = 2  # things come apart at a gap of one to two of these
 _AROUND = 0.15  # how far outside the box a neighbour is followed
 _NEIGHBOUR_SHARE = 0.3  # a piece with this much of it outside the box only reaches into it
 _SPECK_POINTS, _SPECK_SHARE = 6, 0.02
-# A sample is a row of a position, a normal and a pitch, as a reading is, and then a weight.
-_POSITION, _NORMAL, _PITCH, _WEIGHT = slice(0, 3), slice(3, 6), column.PITCH, column.DENSITY
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +45,7 @@ def fuse_surface(records: Sequence[Record], up: np.ndarray, box: Box, cancelled:
         target_map.add(record)
 
     # Only the finished map knows which readings were outvoted, so the records are read a second time.
-    own, around = [np.zeros((0, _WEIGHT + 1))], [np.zeros((0, 3))]
+    own, around = [np.zeros((0, COLUMNS))], [np.zeros((0, 3))]
     for record in records:
         poll(cancelled)
         evidence = gather_evidence(record, lattice, box.label) if record.views else None
@@ -56,14 +53,14 @@ def fuse_surface(records: Sequence[Record], up: np.ndarray, box: Box, cancelled:
             own.append(_own_samples(evidence, target_map))
             around.append(_points_around(evidence, target_map))
             if sum(map(len, own)) > _MOST_UNPOOLED:
-                own = [_pooled(np.concatenate(own), FINEST_VOXEL)]
-    samples = _pooled(np.concatenate(own), FINEST_VOXEL)
+                own = [pooled(np.concatenate(own), FINEST_VOXEL)]
+    samples = pooled(np.concatenate(own), FINEST_VOXEL)
     if not len(samples):
         return Mesh(*no_mesh(), FINEST_VOXEL * box.diagonal_m)
 
-    voxel = float(np.clip(_VOXEL_PITCHES * np.median(samples[:, _PITCH]), FINEST_VOXEL, COARSEST_VOXEL))
-    samples = _without_others(_pooled(samples, voxel), np.concatenate(around), voxel)
-    vertices, faces, normals = mesh_through(samples[:, _POSITION] / voxel, _unit(samples[:, _NORMAL]))
+    voxel = float(np.clip(_VOXEL_PITCHES * np.median(samples[:, PITCH]), FINEST_VOXEL, COARSEST_VOXEL))
+    samples = _without_others(pooled(samples, voxel), np.concatenate(around), voxel)
+    vertices, faces, normals = mesh_through(samples[:, POSITION] / voxel, unit(samples[:, NORMAL]))
     world_normals = normals @ lattice.world_from_lattice.T
     return Mesh(lattice.world_points(vertices * voxel), faces, world_normals, voxel * lattice.unit_m)
 
@@ -71,19 +68,13 @@ def fuse_surface(records: Sequence[Record], up: np.ndarray, box: Box, cancelled:
 def _own_samples(evidence: Evidence, target_map: TargetMap) -> np.ndarray:
     readings, holds_target = evidence.inner, target_map.inner.cells[inner_map.COUNT].ravel() > 0
     own = evidence.boxed & holds_target[evidence.cells] & (readings[:, column.OWN] > 0)
-    samples = readings[own & _off_supports(readings, target_map), : _WEIGHT + 1].astype(np.float64)
-    # A reading with no normal is taken to face its camera. That is right for a wire or a sparse cloud, but
-    # at the rim of a surface it would raise a spike.
-    lone = np.flatnonzero(~samples[:, _NORMAL].any(1))
-    gaps = cKDTree(np.delete(samples[:, _POSITION], lone, 0)).query(samples[lone, _POSITION])[0]
-    samples[lone, _NORMAL] = _unit(evidence.eye - samples[lone, _POSITION])
-    return np.delete(samples, lone[gaps < _RIM_PITCHES * samples[lone, _PITCH]], 0)
+    return samples_of(readings[own & _off_supports(readings, target_map)], evidence.eye)
 
 
 def _points_around(evidence: Evidence, target_map: TargetMap) -> np.ndarray:
     """(n, 3): what stands just outside the box."""
     lattice, readings = target_map.lattice, np.concatenate([evidence.inner, evidence.outer])
-    points = readings[(np.abs(readings[:, _POSITION]) < lattice.half + _AROUND).all(1), _POSITION]
+    points = readings[(np.abs(readings[:, POSITION]) < lattice.half + _AROUND).all(1), POSITION]
     points = points[
         (np.abs(points @ lattice.box_from_lattice.T) > 1).any(1) & _off_supports(points, target_map)
     ]
@@ -93,33 +84,17 @@ def _points_around(evidence: Evidence, target_map: TargetMap) -> np.ndarray:
 def _off_supports(readings: np.ndarray, target_map: TargetMap) -> np.ndarray:
     off = np.ones(len(readings), bool)
     for support in target_map.inner.supports.values():
-        off &= support.heights(readings[:, _POSITION]) > support.thickness
+        off &= support.heights(readings[:, POSITION]) > support.thickness
     return off
-
-
-def _pooled(samples: np.ndarray, side: float) -> np.ndarray:
-    """The weighted mean in each cube. Samples that face different ways stay apart, as on a thin sheet."""
-    normals = samples[:, _NORMAL]
-    axis = np.abs(normals).argmax(1)
-    way = 2 * axis + (normals[np.arange(len(normals)), axis] > 0)
-    pool = np.unique(cube_keys(samples[:, _POSITION], side) * 8 + way, return_inverse=True)[1]
-    weights = samples[:, _WEIGHT] + 1e-30
-    total = np.bincount(pool, weights)
-    means = [np.bincount(pool, weights * values) / total for values in samples[:, :_WEIGHT].T]
-    return np.stack([*means, total], 1)
 
 
 def _without_others(samples: np.ndarray, around: np.ndarray, voxel: float) -> np.ndarray:
     """Drops specks, and the parts of neighbours that reach into the box. The largest piece always stays."""
     around = around[one_a_cube(around, voxel)]
-    piece = clusters_of(np.concatenate([samples[:, _POSITION], around]), _GAP_VOXELS * voxel)
+    piece = clusters_of(np.concatenate([samples[:, POSITION], around]), _GAP_VOXELS * voxel)
     inside, whole = np.bincount(piece[: len(samples)], minlength=piece.max() + 1), np.bincount(piece)
     kept = (inside >= min(_SPECK_POINTS, _SPECK_SHARE * inside.max())) & (
         inside > (1 - _NEIGHBOUR_SHARE) * whole
     )
     kept[inside.argmax()] = True
     return samples[kept[piece[: len(samples)]]]
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30)

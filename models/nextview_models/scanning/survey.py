@@ -1,6 +1,7 @@
 """What a scene's frames show around a point, before there is a box to map.
 
-The survey's frame has its origin at that point, +Z up, and the viewing distance as its unit of length.
+The survey's frame has its origin at that point, +Z up, and the viewing distance as its unit of length. The
+unit is longer for a coarse sensor, so that one surface never falls apart between its readings.
 """
 
 import math
@@ -25,6 +26,7 @@ T = TypeVar("T")
 MOST_RECORDS = 24  # more add time, and nothing to a box
 _GRAIN = 0.006  # readings nearer to each other than this count as one
 _SAME_DEPTH = 0.03
+_USUAL_PITCH = 0.012  # radians between readings
 _MASK_ERROR_PX = 3  # of the sensor's own pixels
 
 
@@ -32,7 +34,7 @@ class Survey:
     def __init__(
         self, records: Sequence[Record], up: np.ndarray, center: np.ndarray, distance_m: float
     ) -> None:
-        cube = Box(center, np.full(3, distance_m / math.sqrt(3)), np.eye(3))
+        cube = Box(center, np.full(3, distance_m * _coarseness(records) / math.sqrt(3)), np.eye(3))
         self.lattice = place_lattice(cube, up, records[0].world_from_sensor)
         self.frames = [self._frame(view, record) for record in records for view in record.views]
         self._details = [self._frame(record.detail, record) for record in records if record.detail]
@@ -85,6 +87,13 @@ def spread_over(items: Sequence[T], count: int = MOST_RECORDS) -> list[T]:
     """At most `count` of them at even steps, in order, and ending with the last."""
     steps = np.linspace(len(items) - 1, 0, min(len(items), count))[::-1]
     return [items[step] for step in np.rint(steps).astype(int)]
+
+
+def _coarseness(records: Sequence[Record]) -> float:
+    """At least 1. Sparse views fill each other's gaps."""
+    views = [view for record in records for view in record.views]
+    pitches = [max(view.spacing_px / math.sqrt(len(records)), 1) / view.camera.fx for view in views]
+    return max(float(np.median(pitches)) / _USUAL_PITCH, 1)
 
 
 def _confirms(frame: Frame, points: np.ndarray, depth_m: np.ndarray) -> np.ndarray:

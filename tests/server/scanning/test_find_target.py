@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from tests.server.scanning.blocks import CAMERA, CRATE, World, corners_of, looking, orbit
 
-from nextview_client import AsyncClient, InvalidRequest
+from nextview_client import AsyncClient, Intrinsics, InvalidRequest
 
 TOP = (0.05, 0, 0.3)
 TOUCHING = ((0.2, -0.1, 0), (0.5, 0.1, 0.2))
@@ -19,6 +19,12 @@ def test_a_click_gives_the_object_without_its_floor_or_neighbour(client, click):
     target = scene.find_target(near_m=click)
     np.testing.assert_allclose(corners_of(target), CRATE, atol=0.04)
     assert target.label is None
+
+
+def test_a_coarse_camera_finds_the_whole_object(client):
+    world = World(CRATE, camera=Intrinsics(40, 30, 32.0, 32.0, 19.5, 14.5))
+    target = world.show(client.open_scene(), orbit(3)).find_target(near_m=TOP)
+    np.testing.assert_allclose(corners_of(target), CRATE, atol=0.08)
 
 
 def test_the_box_allows_for_the_side_that_was_not_seen(client):

@@ -75,3 +75,10 @@ def test_the_manuals_loop_stops_by_itself_with_the_whole_mesh(client, tmp_path, 
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["scores"].status is not Status.SCANNING
     assert trimesh.load("mug.ply").area == pytest.approx((0.12 + 1.4 * 0.3) / 25, rel=0.15)
+
+
+def test_a_face_that_was_only_grazed_is_closed(client):
+    poses = [looking((1, 0.4, 0.5)), looking((-0.5, -0.5, 0.5))]
+    surface = World(CRATE).show(client.open_scene(), poses).surface(target_of(CRATE))
+    mesh = trimesh.Trimesh(surface.vertices, surface.faces, process=False)
+    assert mesh.area_faces[mesh.face_normals[:, 1] > 0.7].sum() > 0.7 * 0.4 * 0.3
