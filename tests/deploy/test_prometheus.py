@@ -38,6 +38,7 @@ def query(tmp_path_factory):
     def work():
         scene.score_candidates(TARGET, TABLE)
         scene.evaluate_qh(TARGET, TABLE, horizon=2)
+        scene.plan_route(TARGET, TABLE, max_views=1)
         client.cull_history(np.eye(12))
         with pytest.raises(InvalidRequest):
             scene.evaluate_qh(TARGET, TABLE, horizon=1000)
