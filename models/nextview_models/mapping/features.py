@@ -106,22 +106,26 @@ def _write_places(blocks: np.ndarray, target_map: TargetMap) -> None:
     blocks[:, ABOVE_FLOOR] = 0 if floor is None else np.tanh(floor.heights(centers) / _SURFACE_BAND / 3) - 1
 
 
-@kernel
 def _squared_distance(count: np.ndarray, cell: np.ndarray) -> np.ndarray:
     """From each cell to the nearest that holds a point of the target, at most 1. Exact: one pass an axis."""
-    squared = np.where(count > 0, np.float32(0), np.float32(1))
-    for axis in range(3):
-        rows = squared.reshape(CELLS, CELLS * CELLS)
-        nearest = np.empty_like(rows)
-        for i in range(CELLS):
-            gaps = ((np.arange(CELLS) - i) * cell[axis]).astype(np.float32) ** 2
-            for n in range(CELLS * CELLS):
-                least = np.float32(1)
-                for j in range(CELLS):
-                    least = min(least, rows[j, n] + gaps[j])
-                nearest[i, n] = least
-        squared = nearest.T.copy().reshape(CELLS, CELLS, CELLS)
-    return squared
+    squared, steps = (count <= 0).astype(np.float32), np.arange(CELLS, dtype=np.float32)
+    for size in cell:
+        nearest = _lower_envelope(squared.reshape(CELLS, -1), ((steps[:, None] - steps) * size) ** 2)
+        squared = np.ascontiguousarray(nearest.T)
+    return squared.reshape(CELLS, CELLS, CELLS)
+
+
+@kernel
+def _lower_envelope(rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """result[i, n] = the least over j of rows[j, n] + gaps[i, j]."""
+    result = np.empty_like(rows)
+    for i in range(CELLS):
+        for n in range(CELLS * CELLS):
+            least = np.float32(1)
+            for j in range(CELLS):
+                least = min(least, rows[j, n] + gaps[i, j])
+            result[i, n] = least
+    return result
 
 
 @kernel

@@ -45,7 +45,11 @@ class Occluders:
     def add(self, readings: np.ndarray, frames: list[Frame], eye: np.ndarray, blind: bool) -> None:
         """Adds one record's readings, and takes a vote from each disc that its frames see through."""
         self._frames += 1
-        self._pools, self._keys = _pool(self._pools, self._keys, self._slots, readings, eye, self._frames)
+        held, room = len(self._keys), min(len(self._keys) + len(readings), _MOST_POOLS)
+        pools, keys = np.empty((room, _COLUMNS), np.float32), np.empty(room, np.int64)
+        pools[:held], keys[:held] = self._pools, self._keys
+        count = _pool(pools, keys, held, self._slots, readings, eye, self._frames)
+        self._pools, self._keys = pools[:count].copy(), keys[:count].copy()
         self._pools[self._pools[:, _LAST_FRAME] == self._frames, _BLINDED] += blind
         missed = np.flatnonzero((self._pools[:, _LAST_FRAME] < self._frames) & (self._pools[:, _VOTES] > 0))
         discs = _discs_of(self._pools[missed])
@@ -70,29 +74,27 @@ def _key_of(x: float, y: float, z: float) -> int:
 
 @kernel
 def _pool(
-    old: np.ndarray,
-    old_keys: np.ndarray,
+    pools: np.ndarray,
+    keys: np.ndarray,
+    count: int,
     slots: np.ndarray,
     readings: np.ndarray,
     eye: np.ndarray,
     frame: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The pools and their keys after one frame. `slots` is changed in place."""
-    count, room = len(old), min(len(old) + len(readings), _MOST_POOLS)
-    pools, keys = np.empty((room, _COLUMNS), np.float32), np.empty(room, np.int64)
-    pools[:count], keys[:count] = old, old_keys
+) -> int:
+    """Adds a frame's readings to the first `count` pools, and to new ones. Returns their new number."""
     for n in range(len(readings)):
         key = _key_of(readings[n, column.X], readings[n, column.Y], readings[n, column.Z])
         slot = (key * 2654435761 >> 13) % _SLOTS
         while slots[slot] >= 0 and keys[slots[slot]] != key:
             slot = (slot + 1) % _SLOTS
         if slots[slot] < 0:
-            if count == room:
+            if count == len(pools):
                 continue
             slots[slot], keys[count], pools[count, _VOTES] = count, key, 0
             count += 1
         _add_reading(pools, slots[slot], readings, n, eye, frame)
-    return pools[:count].copy(), keys[:count].copy()
+    return count
 
 
 @inlined

@@ -30,57 +30,38 @@ def find_supports(
     outer: np.ndarray, inner: np.ndarray, boxed: np.ndarray, half: np.ndarray
 ) -> dict[int, Support]:
     """By side, from a frame's readings off and on the lattice. `boxed` marks those in the box."""
-    planes = _planes(outer, _sides(outer, half), inner, boxed)
-    return {side: Support(row[:4], float(row[4])) for side, row in enumerate(planes) if row[4]}
-
-
-@kernel
-def _planes(outer: np.ndarray, sides: np.ndarray, inner: np.ndarray, boxed: np.ndarray) -> np.ndarray:
-    """(6, 5): each side's plane and thickness, or zeros."""
-    planes = np.zeros((6, 5), np.float32)
-    for side in range(6):
+    sides, supports = _sides(outer, half), {}
+    for side in np.flatnonzero(np.bincount(sides, minlength=7)[:6] >= _FEWEST_READINGS).tolist():
         rows = np.flatnonzero(sides == side)
-        if len(rows) < _FEWEST_READINGS:
-            continue
-        plane, sigma = _fit(outer[rows[:: len(rows) // _MOST_READINGS + 1], :3].astype(np.float64), side)
+        plane, sigma = _fit(outer[rows[:: len(rows) // _MOST_READINGS + 1]], side)
         # What stands beside a target is often curved, as a floor is not.
-        if not _SIGMAS * sigma < (np.inf if side == FLOOR else _THICKEST / 2):
-            continue
-        thickness, behind = min(_THINNEST + _SIGMAS * sigma, _THICKEST), 0
-        for n in range(len(inner)):
-            height = plane[0] * inner[n, 0] + plane[1] * inner[n, 1] + plane[2] * inner[n, 2] + plane[3]
-            behind += boxed[n] & (height < -2 * thickness)
-        if behind <= _MOST_BEHIND * boxed.sum():
-            planes[side, :4], planes[side, 4] = plane, thickness
-    return planes
+        if _SIGMAS * sigma < (np.inf if side == FLOOR else _THICKEST / 2):
+            support = Support(plane, min(_THINNEST + _SIGMAS * sigma, _THICKEST))
+            behind = boxed & (support.heights(inner[:, :3]) < -2 * support.thickness)
+            if np.count_nonzero(behind) <= _MOST_BEHIND * np.count_nonzero(boxed):
+                supports[side] = support
+    return supports
 
 
-@kernel
-def _fit(points: np.ndarray, side: int) -> tuple[np.ndarray, float]:
+def _fit(readings: np.ndarray, side: int) -> tuple[np.ndarray, float]:
     """A plane and the spread about it, which is +inf with too few readings at one level.
 
     Least squares on the readings at the commonest level, and again without those that stand off it.
     """
-    axis, plane, sigma = side // 2, np.zeros(4), np.inf
-    level, a, b = points[:, axis], points[:, (axis + 1) % 3], points[:, (axis + 2) % 3]
-    votes = np.array([(np.abs(level - height) < _LEVEL_BAND).sum() for height in level[::8]])
-    kept = np.abs(level - level[8 * votes.argmax()]) < _LEVEL_BAND
+    axis, across = side // 2, readings[:, :3].astype(np.float64)
+    level, across[:, axis] = across[:, axis].copy(), 1
+    near = np.abs(level[::8, None] - level) < _LEVEL_BAND
+    kept, prior = near[near.sum(1).argmax()], np.diag(_TILT_PRIOR * (np.arange(3) != axis))
     for _ in range(2):
-        if kept.sum() < _FEWEST_READINGS:
-            return plane, np.inf
-        x, y, z = a - a[kept].mean(), b - b[kept].mean(), level - level[kept].mean()
-        xx, yy, xy = (
-            (x * x * kept).sum() + _TILT_PRIOR,
-            (y * y * kept).sum() + _TILT_PRIOR,
-            (x * y * kept).sum(),
-        )
-        xz, yz, determinant = (x * z * kept).sum(), (y * z * kept).sum(), xx * yy - xy * xy
-        along_a, along_b = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
-        plane[axis], plane[(axis + 1) % 3], plane[(axis + 2) % 3] = 1, -along_a, -along_b
-        plane[3] = (along_a * a + along_b * b - level)[kept].mean()
-        off = np.abs(z - along_a * x - along_b * y)
-        sigma = 1.25 * off[kept].mean()  # as for a normal distribution
+        if (count := np.count_nonzero(kept)) < _FEWEST_READINGS:
+            return np.zeros(4, np.float32), np.inf
+        used = across.T * kept
+        weights = np.linalg.solve(used @ across + prior, used @ level)
+        off = np.abs(level - across @ weights)
+        sigma = 1.25 * float(off @ kept) / count  # as for a normal distribution
         kept = off < max(2 * sigma, _THINNEST)
+    plane = np.array([*-weights, -weights[axis]], np.float32)
+    plane[axis] = 1
     return -plane if side % 2 else plane, sigma
 
 

@@ -174,7 +174,8 @@ def test_a_pose_is_taken_for_its_camera_and_again_once_after_the_scene_changes()
 
     blind = fused([depth_record(np.zeros((120, 160)), ARC[0], LENS)])
     nudged = aimed(ARC[0, :3, 3] + 0.003)
-    assert freshness(blind, ARC[0]) == freshness(blind, nudged) == 0 and freshness(blind, ARC[1]) == 1
+    assert freshness(blind, ARC[0]) == freshness(blind, nudged) == 0 and freshness(blind, ARC[2]) == 1
+    assert 0.5 < freshness(blind, ARC[1]) < 1
     assert freshness(blind, ARC[0], Camera(160, 120, 300, 300, 79.5, 59.5)) == 1
 
     full, bare = records(FULL, ARC[:3]), records(BARE, ARC[3:])
