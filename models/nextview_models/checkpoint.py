@@ -49,7 +49,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"checkpoint {path} has format {version}, and this release reads formats 1 to {FORMAT_VERSION}"
         )
     try:
-        network = Network(Config(**header["config"]))
+        network = Network(Config(**{"completed_walls": version > 1, **header["config"]}))
         network.load_state_dict(from_format_1(tensors, network) if version == 1 else tensors)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InvalidInput(f"checkpoint {path} does not match its own configuration: {error}") from None

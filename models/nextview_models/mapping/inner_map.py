@@ -33,6 +33,9 @@ _OF_WHOLE_SURFACE = 0.05
 _EDGE_ON_COSINE, _SAME_SIDE_COSINE = 0.35, 0.93
 _WITNESS_SHARE = 0.1  # of the cells, seen free
 _FEWEST_OVERTURNED = 8
+_INTERLEAVED_VIEWS = (
+    2  # only the finest view of a cell is kept, and the pixels of others fall between its own
+)
 _EMPTY_SHARE, _STRAY_CELLS = 0.99, 2
 
 
@@ -55,6 +58,15 @@ class InnerMap:
     @property
     def surface_cells(self) -> int:
         return int(np.count_nonzero(self.cells[COUNT] > 0))
+
+    def resolved_share(self, tolerance: float) -> float:
+        """The most of the seen surface that can lie within `tolerance` of a reading, given their density."""
+        density = self.cells[DENSITY][self.cells[COUNT] > 0]
+        return (
+            float(np.minimum(_INTERLEAVED_VIEWS * np.pi * tolerance**2 * density, 1).mean())
+            if len(density)
+            else 0
+        )
 
     def is_empty(self) -> bool:
         """Whether at least two frames have seen the box, clear of its supports, to hold nothing."""

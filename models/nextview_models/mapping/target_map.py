@@ -31,8 +31,8 @@ _MILD_CONFLICT = 0.35
 class TargetMap:
     """The same records in the same order give the same map, bit for bit."""
 
-    def __init__(self, lattice: Lattice, label: int = 0) -> None:
-        self.lattice, self._label = lattice, label
+    def __init__(self, lattice: Lattice, label: int = 0, complete_walls: bool = True) -> None:
+        self.lattice, self._label, self._complete_walls = lattice, label, complete_walls
         self.inner = InnerMap(lattice, labelled=bool(label))
         self.outer, self.occluders, self.taken = OuterMap(lattice), Occluders(), TakenViews()
         self._completion = Completion(lattice.half)
@@ -76,7 +76,7 @@ class TargetMap:
     @cached_property
     def _discs(self) -> np.ndarray:
         seen = self.occluders.discs()
-        return np.concatenate([seen, self._completion.discs(seen)])
+        return np.concatenate([seen, self._completion.discs(seen)]) if self._complete_walls else seen
 
     def _dissents(self, evidence: Evidence) -> bool:
         """A milder conflict is enough if the frame fits a rival that is gaining, or that has seen more."""

@@ -12,6 +12,8 @@ class Config:
     pose_bias: bool = False
     overlap_bias: bool = False
     max_horizon: int = 1
+    # False for a network that was trained to guess all unseen walls itself. The map's guesses would count twice.
+    completed_walls: bool = True
 
 
 _A3 = Config(set_context="attention")

@@ -18,6 +18,7 @@ BRANCHES = 2
 MOST_MOVES = 4  # after the candidate's own
 # The columns of an outlook: the best plan, two softer maxima, the mean plan, and how many moves there are.
 BEST_PLAN, SHARP_MEAN, SOFT_MEAN, MEAN_PLAN, MOVES, OUTLOOK_WIDTH = range(6)
+SHORTEST_ASSUMED_STEP = 0.05  # of the distance from the target. A shorter move would hardly change the view
 _SHARPNESS = 30, 8
 _MANY_MOVES = 8
 _SAME_PLACE, _SAME_AIM_COSINE = 0.03, 0.999
@@ -87,7 +88,10 @@ def _moves(origins: Tensor, aims: Tensor, plans: Plans, budget: Tensor) -> tuple
     Assumed poses only stand for those of the robot, so the nearest of them is always within a step.
     """
     lengths = torch.cdist(origins, plans.start, compute_mode="donot_use_mm_for_euclid_dist")
-    nearest = lengths.amin(2, keepdim=True).clamp(max=FARTHEST) * budget[:, ASSUMED, None, None]
+    shortest = SHORTEST_ASSUMED_STEP * torch.linalg.vector_norm(origins, dim=2, keepdim=True)
+    nearest = (
+        lengths.amin(2, keepdim=True).maximum(shortest).clamp(max=FARTHEST) * budget[:, ASSUMED, None, None]
+    )
     allowed = lengths <= torch.maximum(budget[:, STEP, None, None], nearest) * (1 + 1e-6)
     return allowed.float(), (lengths < _SAME_PLACE) & (aims @ plans.aim.transpose(1, 2) > _SAME_AIM_COSINE)
 

@@ -95,8 +95,9 @@ def _progress(prepared: Prepared, results: list[Result]) -> tuple[Progress, np.n
     if verdict.empty:
         return Progress(0.0, 0.0, 0.0, Status.EMPTY), result.columns[passes.CHANCE]
     shares, peak = result.shares.copy(), np.max([each.peak for each in results], 0)
-    if not verdict.target_seen:
-        shares[0], shares[2] = 0, shares[0] + shares[2]
+    # The network overrates readings that are much coarser than any it was trained on.
+    excess = max(shares[0] - verdict.resolved, 0)
+    shares += (-excess, 0, excess)
     coverage, out_of_reach, gain = estimate_coverage(
         shares, peak, result.spread, result.columns[passes.CHANCE]
     )

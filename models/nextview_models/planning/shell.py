@@ -6,6 +6,7 @@ from nextview_models.mapping.camera import facing
 from nextview_models.mapping.lattice import OUTER_CENTERS
 from nextview_models.mapping.outer_map import SOLID
 from nextview_models.mapping.target_map import TargetMap
+from nextview_models.network.lookahead import SHORTEST_ASSUMED_STEP
 
 SHELL_POSES = 128
 _NEAREST, _FARTHEST = 0.8, 1.8  # diagonals from the box's centre, unless the robot keeps nearer or farther
@@ -48,7 +49,7 @@ def shell_poses(target_map: TargetMap, current: np.ndarray, step: float) -> tupl
 def _drawn_toward(current: np.ndarray, directions: np.ndarray, radii: np.ndarray, step: float) -> np.ndarray:
     """(R, 3) positions. With a short step, each keeps only a share of its angle and radius from `current`."""
     distance = max(float(np.linalg.norm(current)), 1e-3)
-    share = _STEPS_ACROSS * step / (np.pi * distance)
+    share = _STEPS_ACROSS * max(step / distance, SHORTEST_ASSUMED_STEP) / np.pi
     if share >= 1:
         return directions * radii[:, None]
     cosines = (directions @ current / distance).clip(-1, 1)[:, None]

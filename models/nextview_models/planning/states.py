@@ -27,16 +27,16 @@ _TOLERANCES = 1e-4, 1.0  # diagonals. Beyond these, nothing changes
 class Verdict:
     """What the map says by geometry alone."""
 
-    target_seen: bool
+    resolved: float  # the most of the surface that can be covered; 0 while the target is unseen
     empty: bool
     disputed: bool
     floor: Support | None
 
     @classmethod
-    def of(cls, target_map: TargetMap) -> "Verdict":
+    def of(cls, target_map: TargetMap, tolerance: float) -> "Verdict":
         inner, disputed = target_map.inner, target_map.is_disputed
         empty = not disputed and inner.is_empty()
-        return cls(inner.surface_cells > 0, empty, disputed, inner.supports.get(FLOOR))
+        return cls(inner.resolved_share(tolerance), empty, disputed, inner.supports.get(FLOOR))
 
 
 @dataclass(eq=False)
@@ -89,12 +89,18 @@ class States:
             target_map, held = entry.map, len(entry.serials)
         else:
             first = query.records[0].world_from_sensor if serials else query.world_from_current
-            target_map, held = TargetMap(place_lattice(query.target, query.up, first), query.target.label), 0
+            lattice, completed = (
+                place_lattice(query.target, query.up, first),
+                self._network.config.completed_walls,
+            )
+            target_map, held = TargetMap(lattice, query.target.label, completed), 0
         for record in query.records[held:]:
             target_map.add(record)
         features = Features(*(upload(array[None], self._device) for array in extract_features(target_map)))
         state = self._network.backbone(features, upload(np.array([tolerance], np.float32), self._device))
-        return self._kept(query, Entry(target_map, serials, tolerance, state, Verdict.of(target_map)))
+        return self._kept(
+            query, Entry(target_map, serials, tolerance, state, Verdict.of(target_map, tolerance))
+        )
 
     def plans(self, query: Query, entry: Entry, settings: np.ndarray) -> Plans:
         lattice, reachable = entry.map.lattice, query.world_from_reachable

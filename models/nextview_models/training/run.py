@@ -58,6 +58,7 @@ class Run:
         torch.manual_seed(recipe.seed)
         loaded = load_checkpoint(start) if start else None
         self._network = (loaded.network if loaded else Network(RUNGS["A0"])).to(device)
+        self._network.config = replace(self._network.config, completed_walls=True)
         self._start = loaded.sha256 if loaded else None
         if is_first_process():
             self._data = fingerprint(dict.fromkeys(s.path for s in self._validation + self._training))
