@@ -33,10 +33,6 @@ _OF_WHOLE_SURFACE = 0.05
 _EDGE_ON_COSINE, _SAME_SIDE_COSINE = 0.35, 0.93
 _WITNESS_SHARE = 0.1  # of the cells, seen free
 _FEWEST_OVERTURNED = 8
-_INTERLEAVED_VIEWS = (
-    2  # only the finest view of a cell is kept, and the pixels of others fall between its own
-)
-_EMPTY_SHARE, _STRAY_CELLS = 0.99, 2
 
 
 class InnerMap:
@@ -54,29 +50,6 @@ class InnerMap:
     @property
     def nbytes(self) -> int:
         return self.cells.nbytes + self.facing.nbytes + self.memory.nbytes
-
-    @property
-    def surface_cells(self) -> int:
-        return int(np.count_nonzero(self.cells[COUNT] > 0))
-
-    def resolved_share(self, tolerance: float) -> float:
-        """The most of the seen surface that can lie within `tolerance` of a reading, given their density."""
-        density = self.cells[DENSITY][self.cells[COUNT] > 0]
-        return (
-            float(np.minimum(_INTERLEAVED_VIEWS * np.pi * tolerance**2 * density, 1).mean())
-            if len(density)
-            else 0
-        )
-
-    def is_empty(self) -> bool:
-        """Whether at least two frames have seen the box, clear of its supports, to hold nothing."""
-        if self.witnesses < 2 or self.surface_cells > _STRAY_CELLS:
-            return False
-        centers = self.lattice.cell_centers(1)
-        judged = (np.abs(centers @ self.lattice.box_from_lattice.T) < 1).all(1)
-        for support in self.supports.values():
-            judged &= support.heights(centers) > support.thickness + FIRM_MARGIN / 2
-        return np.count_nonzero(self.cells[AHEAD].ravel()[judged] > 0) > _EMPTY_SHARE * judged.sum()
 
     def conflict_with(self, evidence: Evidence) -> float:
         """Over 1 if the frame sees through much of the surface, or puts much of its own in free space."""

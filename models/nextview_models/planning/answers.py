@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextview_models.mapping.lattice import Lattice
+from nextview_models.mapping.verdict import Verdict
 from nextview_models.network.state import ERROR_ANCHORS
 from nextview_models.network.table import frustum_of
 from nextview_models.planning import passes
@@ -14,7 +15,6 @@ from nextview_models.planning.hindrances import hindrances_of
 from nextview_models.planning.passes import Job, Result
 from nextview_models.planning.query import Answer, Channels, Query
 from nextview_models.planning.selection import good_together, unit_rows
-from nextview_models.planning.states import Verdict
 from nextview_models.planning.status import Progress, Status, estimate_coverage, status_of
 
 
@@ -102,7 +102,7 @@ def _progress(prepared: Prepared, results: list[Result]) -> tuple[Progress, np.n
         shares, peak, result.spread, result.columns[passes.CHANCE]
     )
     goal = prepared.query.coverage_goal
-    status = status_of(coverage, out_of_reach, shares, gain.max(initial=0), goal, verdict.disputed)
+    status = status_of(coverage, out_of_reach, shares, gain.max(initial=0), goal, verdict.in_doubt)
     return Progress(coverage, out_of_reach, float(shares[1]), status), gain.astype(np.float32)
 
 

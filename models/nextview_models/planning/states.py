@@ -8,8 +8,8 @@ import torch
 
 from nextview_models.mapping.features import Features, extract_features
 from nextview_models.mapping.lattice import place_lattice
-from nextview_models.mapping.supports import FLOOR, Support
 from nextview_models.mapping.target_map import TargetMap
+from nextview_models.mapping.verdict import Verdict, verdict_of
 from nextview_models.network.coverage import DEFAULT_TOLERANCE
 from nextview_models.network.lookahead import Plans, plan_over
 from nextview_models.network.model import Network
@@ -21,22 +21,6 @@ from nextview_models.planning.shell import SHELL_POSES, shell_poses
 from nextview_models.planning.transfer import upload
 
 _TOLERANCES = 1e-4, 1.0  # diagonals. Beyond these, nothing changes
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What the map says by geometry alone."""
-
-    resolved: float  # the most of the surface that can be covered; 0 while the target is unseen
-    empty: bool
-    disputed: bool
-    floor: Support | None
-
-    @classmethod
-    def of(cls, target_map: TargetMap, tolerance: float) -> "Verdict":
-        inner, disputed = target_map.inner, target_map.is_disputed
-        empty = not disputed and inner.is_empty()
-        return cls(inner.resolved_share(tolerance), empty, disputed, inner.supports.get(FLOOR))
 
 
 @dataclass(eq=False)
@@ -99,7 +83,7 @@ class States:
         features = Features(*(upload(array[None], self._device) for array in extract_features(target_map)))
         state = self._network.backbone(features, upload(np.array([tolerance], np.float32), self._device))
         return self._kept(
-            query, Entry(target_map, serials, tolerance, state, Verdict.of(target_map, tolerance))
+            query, Entry(target_map, serials, tolerance, state, verdict_of(target_map, tolerance))
         )
 
     def plans(self, query: Query, entry: Entry, settings: np.ndarray) -> Plans:

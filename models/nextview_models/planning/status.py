@@ -9,6 +9,9 @@ from nextview_models.network.coverage import attainable, within_reach
 
 WORTHWHILE_GAIN = 0.005  # of coverage
 LITTLE_OUT_OF_REACH = 0.1
+# A scan stops at the first estimate that meets the goal, which is more often too high than too low. So what
+# is missing is taken to be larger by this share, up to this much of the surface.
+_CAUTION, _MOST_CAUTION = 0.4, 0.015
 
 
 class Status(enum.IntEnum):
@@ -38,15 +41,17 @@ def estimate_coverage(
     covered, unreadable, still_open = shares.astype(np.float64)
     reachable = still_open * within_reach(peak, spread).mean()
     whole = attainable(covered, unreadable, reachable)
-    return float(covered / whole), float(still_open - reachable), np.minimum(chance * (still_open / whole), 1)
+    missing = 1 - covered / whole
+    coverage = max(1 - missing - min(_CAUTION * missing, _MOST_CAUTION), 0)
+    return float(coverage), float(still_open - reachable), np.minimum(chance * (still_open / whole), 1)
 
 
 def status_of(
-    coverage: float, out_of_reach: float, shares: np.ndarray, best_gain: float, goal: float, disputed: bool
+    coverage: float, out_of_reach: float, shares: np.ndarray, best_gain: float, goal: float, in_doubt: bool
 ) -> Status:
-    """For a box that is not empty. While frames dispute what is in it, the goal does not count as met."""
+    """For a box that is not empty. While the map is `in_doubt`, the goal does not count as met."""
     _, unreadable, still_open = shares
-    goal_met = coverage >= goal and not disputed
+    goal_met = coverage >= goal and not in_doubt
     if goal_met and out_of_reach <= LITTLE_OUT_OF_REACH:
         return Status.COMPLETE
     if best_gain < WORTHWHILE_GAIN and unreadable > still_open:

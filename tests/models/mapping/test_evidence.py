@@ -11,6 +11,7 @@ from nextview_models.mapping.camera import Camera
 from nextview_models.mapping.lattice import place_lattice
 from nextview_models.mapping.records import cloud_record, depth_record
 from nextview_models.mapping.target_map import TargetMap
+from nextview_models.mapping.verdict import verdict_of
 from nextview_models.simulation.shapes.solids import block, turned
 
 LENS, ARC = Camera(**vars(CAMERA)), around(np.linspace(10, 50, 6))
@@ -65,8 +66,8 @@ def test_three_new_frames_outweigh_any_number_of_old_ones():
     full, bare = records(FULL, ARC), records(BARE, around(range(0, 360, 40)))
     put_down = fused(bare * 4 + full[:3])
     assert np.array_equal(surface(put_down), surface(fused(full[:3]))) and free_share(put_down) == 0
-    assert not fused(full * 6 + bare[:2]).inner.is_empty()
-    assert fused(full * 6 + bare[:3]).inner.is_empty()
+    assert not verdict_of(fused(full * 6 + bare[:2]), 0.01).empty
+    assert verdict_of(fused(full * 6 + bare[:3]), 0.01).empty
 
 
 def test_an_object_that_moves_within_its_box_is_only_where_it_is_now():
@@ -181,3 +182,28 @@ def test_a_pose_is_taken_for_its_camera_and_again_once_after_the_scene_changes()
     full, bare = records(FULL, ARC[:3]), records(BARE, ARC[3:])
     assert 0 < freshness(fused(full + bare), ARC[0]) < 1
     assert freshness(fused(full + bare + full + bare), ARC[0]) == 0
+
+
+def test_a_board_that_blinded_a_view_goes_on_where_it_was_not_seen_and_ends_where_it_was_seen_to():
+    close, beside = aimed([0.75, 0.2, 0.3]), [0.9, -0.35, 0.3]
+    wide, narrow = (Stage(block([0.01, y, 1], [0.6, 0.2, 0.5]), CARTON, HALL) for y in (3, 0.3))
+    assert clear_share(fused(records(wide, [close])), beside) < 0.1
+    assert clear_share(fused(records(narrow, [close, aimed([1.6, 0.2, 0.4])])), beside) > 0.7
+
+
+def test_infinity_is_no_reading_from_a_sensor_that_sends_it_for_a_dark_face():
+    def record(pose):
+        depth, hit, points = FULL.shoot(pose)
+        return depth_record(np.where(hit & (points[..., 0] < -0.179), np.inf, depth), pose, LENS)
+
+    seen = fused(map(record, around([20, 170, 180, 190, 200])))
+    assert free_share(seen) == 0 and surface(seen)[:, 0].max() > 0.17 and not seen.is_disputed
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_a_box_with_a_bare_end_that_returns_no_depth_is_in_doubt(dark):
+    def record(pose):
+        depth, hit, points = Stage(CARTON).shoot(pose)
+        return depth_record(np.where(hit & (points[..., 2] < (0.2 if dark else 1)), depth, 0), pose, LENS)
+
+    assert verdict_of(fused(map(record, around([20, 140, 260]))), 0.01).in_doubt == dark
