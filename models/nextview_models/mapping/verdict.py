@@ -6,6 +6,7 @@ import numpy as np
 
 from nextview_models.mapping.frames import FIRM_MARGIN
 from nextview_models.mapping.inner_map import AHEAD, COUNT, DENSITY, UNREAD_VIEWS, InnerMap
+from nextview_models.mapping.supports import FLOOR, Support
 from nextview_models.mapping.target_map import TargetMap
 
 _INTERLEAVED_VIEWS = (
@@ -22,18 +23,19 @@ class Verdict:
     resolved: float  # the most of the surface that can be covered; 0 while the target is unseen
     empty: bool
     in_doubt: bool  # frames dispute what is in the box, or a part of the target may return no depth
+    floor: Support | None  # the plane that the target was seen to stand on
 
 
 def verdict_of(target_map: TargetMap, tolerance: float) -> Verdict:
     inner, disputed = target_map.inner, target_map.is_disputed
-    surface = inner.cells[COUNT].ravel() > 0
+    surface, floor = inner.cells[COUNT].ravel() > 0, inner.supports.get(FLOOR)
     # Readings at a density d cover at most d pi tolerance^2 of a surface.
     resolved = np.minimum(
         _INTERLEAVED_VIEWS * np.pi * tolerance**2 * inner.cells[DENSITY].ravel()[surface], 1
     )
     if len(resolved) > _STRAY_CELLS:
-        return Verdict(float(resolved.mean()), False, disputed or _has_dark_end(inner, surface))
-    return Verdict(0.0, not disputed and _is_seen_free(inner), disputed)
+        return Verdict(float(resolved.mean()), False, disputed or _has_dark_end(inner, surface), floor)
+    return Verdict(0.0, not disputed and _is_seen_free(inner), disputed, floor)
 
 
 def _in_box(inner: InnerMap, cells: np.ndarray) -> np.ndarray:
@@ -55,7 +57,7 @@ def _is_seen_free(inner: InnerMap) -> bool:
 
 
 def _has_dark_end(inner: InnerMap, surface: np.ndarray) -> bool:
-    """Whether an end of the box is bare, and holds a silhouette: cells that returned no depth, again and again.
+    """Whether an end of the box is bare, and holds a silhouette: cells that keep returning no depth.
 
     Before a background that returns none either, a dark lid looks just like no lid.
     """

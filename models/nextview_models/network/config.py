@@ -12,7 +12,7 @@ class Config:
     pose_bias: bool = False
     overlap_bias: bool = False
     max_horizon: int = 1
-    # False for a network that was trained to guess all unseen walls itself. The map's guesses would count twice.
+    # False for a network that was trained to guess all unseen walls itself. The map's would count twice.
     completed_walls: bool = True
 
 
