@@ -15,7 +15,7 @@ from benchmarks.scanning import stages
 from benchmarks.scanning.stages import Stage
 from scipy.spatial import cKDTree
 
-from nextview_client import Client, Status, Surface
+from nextview_client import Client, InvalidRequest, Status, Surface
 
 _MOST_VIEWS, _ARM_POSES = 20, 96
 _CLEARANCE_M = 0.05
@@ -57,6 +57,15 @@ def scan(client: Client, stage: Stage) -> tuple[list[float], Surface]:
     return [*map(float, figures), len(boxes), np.linalg.norm(target.extents) / size_m], surface
 
 
+def _figures(client: Client, stage: Stage) -> list[float]:
+    """A click that is refused counts as a scan that took every view, and gave nothing."""
+    try:
+        return scan(client, stage)[0]
+    except InvalidRequest as error:
+        typer.echo(error, err=True)
+        return [_MOST_VIEWS, *[0.0] * (len(_COLUMNS) - 1)]
+
+
 def _click(stage: Stage, pose: np.ndarray) -> np.ndarray:
     """The visible point of the object that is nearest to the middle of what shows."""
     eye = pose[:3, 3]
@@ -85,7 +94,7 @@ def main(
 ) -> None:
     with stages.own_server(checkpoint) as client:
         rows = (
-            (name, scan(client, stages.before_a_wrist(shape, rng))[0])
+            (name, _figures(client, stages.before_a_wrist(shape, rng)))
             for name, shape, rng in stages.shapes(meshes, count, seed)
         )
         print_table(

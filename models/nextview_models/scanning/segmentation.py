@@ -14,6 +14,7 @@ _REACHES = 0.8, 2.4  # half sides of the regions that are searched: the second o
 _FEWEST_POINTS = 12
 _UNDER_A_FLOOR = 0.1  # as a share of its own points: strays, and reflections
 _WIDER = 2.0  # a table top is this many times the size of what stands on it. A chair's seat is not
+_WIDEST_RIM = 0.6  # the walls of a room surround its floor too
 _STRAY_SHARE = 0.05  # of the largest piece with the label
 
 
@@ -28,7 +29,7 @@ def object_at_origin(survey: Survey) -> Segment | None:
     for reach in _REACHES:
         points = survey.points(reach)
         found = _cut_free(points, reach)
-        if found is None or len(found.points) < _FEWEST_POINTS:
+        if len(found.points) < _FEWEST_POINTS:
             return None
         if _is_free(found.points, reach):
             return found
@@ -53,15 +54,15 @@ def object_with_label(survey: Survey, label: int) -> Segment | None:
     return Segment(points[sure_counts[piece] >= _STRAY_SHARE * sure_counts.max()], support)
 
 
-def _cut_free(points: np.ndarray, reach: float) -> Segment | None:
-    """None if the origin is on a floor."""
+def _cut_free(points: np.ndarray, reach: float) -> Segment:
+    """It has no points if the origin is on a bare floor."""
     even = points[one_a_cube(points, CELL)]
     for level in find_levels(even, below=CELL):
         heights, even_heights = level.heights(points), level.heights(even) / level.thickness
         is_floor = (even_heights < -2).sum() < _UNDER_A_FLOOR * (np.abs(even_heights) < 1).sum()
         if level.heights(np.zeros(3)) < level.thickness:
             if is_floor:
-                return None
+                return Segment(_piece_around_origin(points[heights > level.thickness]), level)
             continue
         body = _piece_at_origin(points[heights > level.thickness])
         if is_floor or _carries(_piece_at_origin(points[heights > -level.thickness]), body, reach):
@@ -82,6 +83,18 @@ def _piece_at_origin(points: np.ndarray) -> np.ndarray:
         return points[:0]
     piece = clusters_of(points, CELL)
     return points[piece == piece[distances.argmin()]]
+
+
+def _piece_around_origin(points: np.ndarray) -> np.ndarray:
+    """The bottom of a plate cannot be told from the table, but its rim can."""
+    piece, distances = clusters_of(points, CELL), np.linalg.norm(points, axis=1)
+    for number in np.flatnonzero(np.bincount(piece) >= _FEWEST_POINTS):
+        own = points[piece == number]
+        bearings = np.sort(np.arctan2(own[:, 1], own[:, 0]))
+        surrounds = np.diff(bearings, append=bearings[0] + 2 * np.pi).max() < np.pi
+        if surrounds and distances[piece == number].max() < _WIDEST_RIM:
+            return own
+    return points[:0]
 
 
 def _is_free(points: np.ndarray, reach: float) -> bool:

@@ -21,6 +21,13 @@ def test_a_click_gives_the_object_without_its_floor_or_neighbour(client, click):
     assert target.label is None
 
 
+def test_a_click_into_a_thin_tray_gives_the_tray(client):
+    rim = [((x, -0.2, 0), (x + 0.02, 0.2, 0.06)) for x in (-0.2, 0.18)]
+    rim += [((-0.2, y, 0), (0.2, y + 0.02, 0.06)) for y in (-0.2, 0.18)]
+    target = World(*rim).show(client.open_scene(), orbit(2)).find_target(near_m=(0, 0, 0.001))
+    np.testing.assert_allclose(corners_of(target), [(-0.2, -0.2, 0), (0.2, 0.2, 0.06)], atol=0.04)
+
+
 def test_a_coarse_camera_finds_the_whole_object(client):
     world = World(CRATE, camera=Intrinsics(40, 30, 32.0, 32.0, 19.5, 14.5))
     target = world.show(client.open_scene(), orbit(3)).find_target(near_m=TOP)
