@@ -25,7 +25,9 @@ def find_levels(points: np.ndarray, below: float) -> list[Support]:
         level = _fit(left, _fullest_band(left))
         on = np.abs(level.heights(left)) <= level.thickness
         just_above = np.abs(level.heights(points) - 2 * level.thickness) < level.thickness
-        if on.sum() >= max(_FEWEST_POINTS, _PROMINENCE * just_above.sum()):
+        # What is left of a low object can make a thick band that takes in the floor again.
+        distinct = all(abs(level.plane[3] - other.plane[3]) > level.thickness for other in levels)
+        if distinct and on.sum() >= max(_FEWEST_POINTS, _PROMINENCE * just_above.sum()):
             levels.append(level)
         left = left[~on]
     return sorted(levels, key=lambda level: level.plane[3])
