@@ -60,11 +60,8 @@ def _cut_free(points: np.ndarray, reach: float) -> Segment:
     for level in find_levels(even, below=CELL):
         heights, even_heights = level.heights(points), level.heights(even) / level.thickness
         is_floor = (even_heights < -2).sum() < _UNDER_A_FLOOR * (np.abs(even_heights) < 1).sum()
-        if level.heights(np.zeros(3)) < level.thickness:
-            if is_floor:
-                return Segment(_piece_around_origin(points[heights > level.thickness]), level)
-            continue
-        body = _piece_at_origin(points[heights > level.thickness])
+        above, on_level = points[heights > level.thickness], level.heights(np.zeros(3)) < level.thickness
+        body = _piece_around_origin(above) if on_level else _piece_at_origin(above)
         if is_floor or _carries(_piece_at_origin(points[heights > -level.thickness]), body, reach):
             return Segment(body, level)
     return Segment(_piece_at_origin(points), None)
