@@ -10,7 +10,7 @@ find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 
 get_filename_component(PROTO ../../proto ABSOLUTE)
 file(GLOB PROTO_FILES ${PROTO}/nextview/v1/*.proto)
-set(STUBS planning.pb.cc culling.pb.cc nextview.pb.cc nextview.grpc.pb.cc)
+set(STUBS planning.pb.cc scanning.pb.cc culling.pb.cc nextview.pb.cc nextview.grpc.pb.cc)
 list(TRANSFORM STUBS PREPEND ${CMAKE_CURRENT_BINARY_DIR}/nextview/v1/)
 add_custom_command(
   OUTPUT ${STUBS}
