@@ -38,7 +38,9 @@ class Clairvoyant:
         )
         rri, error_m = self.trial.rri(views, rows), self.trial.error(views) * scene.size_m
         top_k = np.argsort(-rri)[: query.top_k]
-        return [Answer(rri, rri - 0.01, rri + 0.01, q, None, None, top_k, error_m, None, None, None, -rri)]
+        known = {"rri": rri, "rri_low": rri - 0.01, "rri_high": rri + 0.01, "q": q, "policy_logit": -rri}
+        unused = dict.fromkeys(Answer.__dataclass_fields__)
+        return [Answer(**unused | known | {"top_k": top_k, "error_m": error_m})]
 
 
 def measured(part, planner, trial):

@@ -60,8 +60,8 @@ def test_a_damaged_or_newer_shard_is_named(tmp_path):
     path.write_bytes(b"cut off")
     with pytest.raises(InvalidInput, match=r"shard-000000.* is damaged"):
         read_shard(path)
-    save_file({"x": np.zeros(1)}, path, {"nextview": json.dumps({"format_version": 2})})
-    with pytest.raises(InvalidInput, match="has format 2"):
+    save_file({"x": np.zeros(1)}, path, {"nextview": json.dumps({"format_version": 3})})
+    with pytest.raises(InvalidInput, match="has format 3"):
         read_shard(path)
 
 
