@@ -2,13 +2,13 @@
 
 import os
 
+# Each core has a test process of its own, and the threads of torch and BLAS would spin against it.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import pytest
 
 from nextview_client import Client
 from nextview_server.embedded import local_server
-
-# Each core has a test process of its own, and the threads of torch and BLAS would spin against it.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

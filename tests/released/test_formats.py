@@ -65,6 +65,7 @@ def test_a_dataset_of_format_1_opens_whole_and_trains(tmp_path):
     ]
     words = ["train", tmp_path / "run", "--data", tmp_path / "data", "--start", CHECKPOINT, *small]
     assert CliRunner().invoke(build_app(), list(map(str, words)), catch_exceptions=False).exit_code == 0
+    assert np.float32(1e-38) / np.float32(100) > 0, "training left denormal numbers flushed"
     before, after = (
         load_checkpoint(p).network for p in (CHECKPOINT, tmp_path / "run/checkpoint.safetensors")
     )

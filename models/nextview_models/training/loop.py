@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,20 @@ def is_first_process() -> bool:
     return not distributed.is_initialized() or distributed.get_rank() == 0
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Gradients of unlikely cells underflow, and a CPU is very slow on such numbers.
+
+    It must not outlast the fit: with it, SciPy's k-d tree recurses for ever on coordinates of exactly 0.
+    """
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_flushing_denormals()
 def fit(
     stage: Stage,
     objective: nn.Module,

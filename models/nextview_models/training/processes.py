@@ -16,8 +16,6 @@ from nextview_models.training.loop import is_first_process
 def process_group(device_name: str) -> Iterator[torch.device]:
     """Yields this process's device."""
     device = choose_device(device_name)
-    # Gradients of unlikely cells underflow, and a CPU is very slow on such numbers.
-    torch.set_flush_denormal(True)
     if not distributed.is_torchelastic_launched():
         yield device
         return
