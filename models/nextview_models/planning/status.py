@@ -9,9 +9,9 @@ from nextview_models.network.coverage import attainable, within_reach
 
 WORTHWHILE_GAIN = 0.005  # of coverage
 LITTLE_OUT_OF_REACH = 0.1
-# A scan stops at the first estimate that meets the goal, which is more often too high than too low. So what
-# is missing is taken to be larger by this share, up to this much of the surface.
-_CAUTION, _MOST_CAUTION = 0.4, 0.015
+# A scan stops at the first estimate that meets the goal, which is more often too high than too low. So
+# estimates near the end are lowered a little: from the first of these values to the second.
+_ESTIMATED, _REPORTED = (0, 0.8, 0.965, 1), (0, 0.8, 0.95, 1)
 
 
 class Status(enum.IntEnum):
@@ -41,8 +41,7 @@ def estimate_coverage(
     covered, unreadable, still_open = shares.astype(np.float64)
     reachable = still_open * within_reach(peak, spread).mean()
     whole = attainable(covered, unreadable, reachable)
-    missing = 1 - covered / whole
-    coverage = max(1 - missing - min(_CAUTION * missing, _MOST_CAUTION), 0)
+    coverage = np.interp(covered / whole, _ESTIMATED, _REPORTED)
     return float(coverage), float(still_open - reachable), np.minimum(chance * (still_open / whole), 1)
 
 
