@@ -7,7 +7,7 @@ import numpy as np
 
 from nextview_models.network.coverage import attainable, within_reach
 
-WORTHWHILE_GAIN = 0.005  # of coverage
+WORTHWHILE_GAIN = 0.006  # of coverage. Much lower, and the best of many estimates seldom falls under it
 LITTLE_OUT_OF_REACH = 0.1
 # A scan stops at the first estimate that meets the goal, which is more often too high than too low. So
 # estimates near the end are lowered a little: from the first of these values to the second.
