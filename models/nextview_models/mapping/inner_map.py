@@ -64,7 +64,7 @@ class InnerMap:
         through = np.count_nonzero(self._seen_through(evidence)[surface])
         confirmed, framed = np.count_nonzero(np.abs(ahead) < FIRM_MARGIN), np.count_nonzero(ahead > UNREAD)
         bars = _FEWEST_CONFLICTS, confirmed, _SEEN_THROUGH_SHARE * framed, _OF_WHOLE_SURFACE * len(surface)
-        return max(floating, float(through / np.max(bars)))
+        return max(floating, float(through / np.array(bars).max()))
 
     def add(self, evidence: Evidence) -> None:
         own, coarse, used = self._own(evidence), self._is_coarse(evidence), np.ones(len(evidence.cells), bool)

@@ -18,7 +18,8 @@ _PROMINENCE = 3  # a level holds this many times the points just above it. A sli
 def find_levels(points: np.ndarray, below: float) -> list[Support]:
     """Under that height, among (n, 3) points that are spread evenly by area. The highest comes first."""
     points = points[:: len(points) // _MOST_POINTS + 1].astype(np.float64)
-    levels, left = [], points[points[:, 2] < below]
+    levels: list[Support] = []
+    left = points[points[:, 2] < below]
     for _ in range(_MOST_LEVELS):
         if len(left) < _FEWEST_POINTS:
             break

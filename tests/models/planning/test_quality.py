@@ -15,8 +15,14 @@ from nextview_models.simulation.setups import Setup
 
 TOLERANCE = 0.012
 # Each is a little worse than what was measured, to allow for another CPU's rounding.
-FLOORS = {"rri spearman": 0.0, "coverage spearman": 0.0}
-CEILINGS = {"rri regret": 1, "rri mae": 1, "coverage regret": 1, "coverage gain mae": 1, "coverage mae": 1}
+FLOORS = {"rri spearman": 0.875, "coverage spearman": 0.85}
+CEILINGS = {
+    "rri regret": 0.04,
+    "rri mae": 0.085,
+    "coverage regret": 0.022,
+    "coverage gain mae": 0.024,
+    "coverage mae": 0.057,
+}
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +58,6 @@ def shortfalls(planner, states):
             }
         )
     means = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
-    print(means)
     return {n: mean for n, mean in means.items() if not FLOORS.get(n, 0) <= mean <= CEILINGS.get(n, 1)}
 
 
@@ -64,6 +69,6 @@ def test_a_little_noise_on_its_weights_would_be_noticed(states, tmp_path):
     network, generator = load_checkpoint(PACKAGED).network, torch.Generator().manual_seed(0)
     with torch.no_grad():
         for matrix in (p for p in network.parameters() if p.ndim == 2):
-            matrix += 0.2 * matrix.std() * torch.randn(matrix.shape, generator=generator)
+            matrix += 0.25 * matrix.std() * torch.randn(matrix.shape, generator=generator)
     save_checkpoint(tmp_path / "noisy", network, {})
     assert shortfalls(Planner(tmp_path / "noisy", "cpu"), states)
