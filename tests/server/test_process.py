@@ -86,7 +86,7 @@ def test_under_a_memory_cap_large_calls_are_refused_and_the_server_goes_on(stack
     resource.prlimit(
         server.child.pid, resource.RLIMIT_DATA, (pages * resource.getpagesize() + (400 << 20),) * 2
     )
-    for rows, message in ((100_001, "over the limit of 100,000"), (600_000, "limit on message size")):
+    for rows, message in ((100_001, "over the limit of 100,000"), (1_200_000, "limit on message size")):
         with pytest.raises(InvalidRequest, match=message):
             scene.score_candidates(TARGET, np.broadcast_to(TABLE[0], (rows, 4, 4)))
     with pytest.raises(InvalidRequest, match="limit of 10,000"):

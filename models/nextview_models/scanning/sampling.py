@@ -11,6 +11,7 @@ import numpy as np
 from nextview_models.errors import InvalidInput
 from nextview_models.mapping.box import Box
 from nextview_models.mapping.camera import Camera, facing
+from nextview_models.mapping.evidence import low_level
 from nextview_models.mapping.frames import Frame
 from nextview_models.mapping.lattice import Lattice
 from nextview_models.network.coverage import DEFAULT_TOLERANCE
@@ -170,7 +171,7 @@ def _heights(query: Query, forecast: Forecast, bounds: Bounds) -> tuple[float, f
         poses = [query.world_from_current, *(record.world_from_sensor for record in query.records)]
         visited = lattice.points(np.array(poses)[:, :3, 3])[:, 2].min()
         # There may be a floor that was not seen, unless a camera has been under the box.
-        bottom = -forecast.floor.plane[3] if forecast.floor else -lattice.half[2]
+        bottom = -forecast.floor.plane[3] if forecast.floor else low_level(lattice)
         if forecast.floor or visited > bottom:
             lowest = min(bottom + (query.clearance_m or 0) / lattice.unit_m, highest)
     return lowest, highest

@@ -45,6 +45,8 @@ def test_ctrl_c_ends_a_command_without_a_word(place, pytestconfig):
         stderr=subprocess.PIPE,
         cwd=pytestconfig.rootpath,
         start_new_session=True,
+        # A shell starts background jobs, as a test run may be, with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as child:
         try:
             assert child.stdout.readline() == b"ready\n"
